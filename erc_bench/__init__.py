@@ -1,0 +1,1 @@
+"""A benchmark for Emotion Recognition in Conversation."""

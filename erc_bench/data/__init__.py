@@ -1,0 +1,1 @@
+"""From files to dialogues, and from dialogues to batches of chunks."""

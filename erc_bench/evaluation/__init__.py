@@ -1,0 +1,1 @@
+"""Metrics, run records and reports. Nothing here imports torch or a method."""

@@ -1,0 +1,1 @@
+"""Every method is one function: `(chunks, memory) -> (scores, memory)`."""
