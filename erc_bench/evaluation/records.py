@@ -84,6 +84,7 @@ class Record(BaseModel):
     method_source: str
     ranks: int
     config: dict[str, Any]  # every setting that affects the result, nested as in conf/
+    overrides: dict[str, Any]  # those that differ from the defaults, by their dotted names
     cost: Cost
     diagnostics: dict[str, float]  # figures particular to the method
     versions: dict[str, str]
