@@ -1,0 +1,1 @@
+"""One reader per file layout. Each yields rows, which `rows.assemble` turns into dialogues."""
