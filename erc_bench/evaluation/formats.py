@@ -34,6 +34,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1  # how many come before the numbers
     notes: Sequence[str] = field(default_factory=list)
+    command: str = ""  # one to copy, shown after the table
 
     @property
     def alignment(self) -> list[str]:
@@ -46,18 +47,20 @@ def printable(text: str) -> str:
 
 
 def as_text(table: Table) -> str:
+    after = [*table.notes, table.command and f"Final command: {table.command}"]
     body = _laid_out(table, "simple", printable)
-    return "\n".join([printable(table.title), "", body, "", *map(printable, table.notes)]).rstrip()
+    return "\n".join([printable(table.title), "", body, "", *map(printable, after)]).rstrip()
 
 
 def as_markdown(tables: Iterable[Table], notes: Iterable[str]) -> str:
     blocks = []
     for table in tables:
         blocks += [f"## {_markdown(table.title)}", _laid_out(table, "pipe", _markdown)]
-        blocks += map(_markdown, table.notes)
+        blocks.append(_markdown(" ".join(table.notes)))
+        blocks.append(table.command and f"Final command:\n\n    {printable(table.command)}")
     if listed := "\n".join(f"- {_markdown(note)}" for note in notes):
         blocks += ["## Notes", listed]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def as_latex(tables: Iterable[Table]) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ValidationError
 
+from erc_bench.data.readers.cells import natural_key
 from erc_bench.errors import UserError
 from erc_bench.evaluation.records import PREDICTIONS, RESULT, Metrics, Record, ScoredTurn
 
@@ -41,7 +42,7 @@ class Run:
         return getattr(self.record.metrics, split)
 
     def predictions(self) -> list[ScoredTurn]:
-        """The scored test turns. They are read anew on each call, as a sweep's would be large."""
+        """The scored test turns in the dataset's order, read anew: a sweep's would be large."""
         path = self.folder / PREDICTIONS
         if not self.has_predictions:
             raise UserError(f"{self.folder} has no {PREDICTIONS}.")
@@ -51,7 +52,11 @@ class Run:
                 turns.append(ScoredTurn.model_validate_json(line))
             except ValidationError:
                 raise UserError(f"{path} is damaged at line {number}.") from None
-        return turns
+        # This is the order that the data's hash is taken in, so runs with one hash line up even
+        # if their copies of the data give the dialogues other ids.
+        ids = sorted({turn.dialogue for turn in turns}, key=lambda id: (natural_key(id), id))
+        rank = {id: index for index, id in enumerate(ids)}
+        return sorted(turns, key=lambda turn: (rank[turn.dialogue], turn.turn))
 
 
 def load_runs(directory: str | Path) -> list[Run]:
