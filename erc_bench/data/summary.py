@@ -40,8 +40,8 @@ def _texts(dialogue: Dialogue) -> tuple[str, ...]:
     return tuple(turn.text for turn in dialogue.turns)
 
 
-def _letters(dialogue: Dialogue) -> tuple[str, ...]:
-    return tuple(_NOT_A_WORD.sub("", turn.text.casefold()) for turn in dialogue.turns)
+def _letters(dialogue: Dialogue) -> str:
+    return _NOT_A_WORD.sub("", "".join(_texts(dialogue)).casefold())
 
 
 def _spread(values: list[int]) -> dict[str, float]:

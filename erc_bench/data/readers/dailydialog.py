@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from erc_bench.data.readers.rows import Row
+from erc_bench.data.readers.rows import MAX_TURN_CHARACTERS, Row
 from erc_bench.data.readers.source import decode, read_text
 from erc_bench.errors import UserError
 
@@ -16,7 +16,7 @@ _TEXT_FILE = re.compile(r"(.*/)?dialogues_(train|validation|test)\.txt")
 
 
 def is_dailydialog(text: str) -> bool:
-    return re.match(rf"\s*.*{END_OF_TURN} *$", text, re.MULTILINE) is not None
+    return END_OF_TURN in text[:MAX_TURN_CHARACTERS].lstrip().partition("\n")[0]
 
 
 def file_rows(text: str, path: Path, source: str) -> Iterator[Row]:

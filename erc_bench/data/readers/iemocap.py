@@ -66,6 +66,8 @@ def release_rows(folder: Path, split: str | None) -> Iterator[Row]:
         "dev": rest[-DEV_DIALOGUES:],
         "test": [path for path in transcripts if path not in rest],
     }[split]
+    if not chosen:
+        raise UserError(f"{folder} has no dialogues for {split}. It needs Session1 to Session5.")
     untimed: list[str] = []
     for transcript in chosen:
         yield from _dialogue_rows(transcript, untimed)

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import cache
+from types import UnionType
 from typing import Any
 
 from erc_bench.data.readers.cells import clean_id, joined_id
@@ -113,16 +114,16 @@ class _TurnSearch:
             self.turns.append((f"{where}[{index}]", name, item))
 
     def _visit_object(self, fields: Fields, where: str, name: str | None) -> None:
-        inner = [key for key, value in fields.items() if isinstance(value, list | dict)]
-        lists = [key for key in inner if isinstance(fields[key], list)]
-        nested = [key for key in lists if any(isinstance(x, list | dict) for x in fields[key])]
+        objects = [key for key, value in fields.items() if isinstance(value, dict)]
+        lists = [key for key, value in fields.items() if _is_list_of(list | dict, value)]
+        inner = lists or objects
         if key := self._turn_list(fields):
             self._visit_list(self._zipped(fields, key, where), f"{where} {key}", name)
         elif inner and len(inner) == len(fields):  # dialogues by their ids
             for key in inner:
                 self.visit(fields[key], f"{where} {key}", key)
-        elif len(nested) == 1:  # a wrapper, such as an episode around its scenes
-            self.visit(fields[nested[0]], f"{where} {nested[0]}", name)
+        elif len(inner) == 1:  # a wrapper, such as an episode around its scenes
+            self.visit(fields[inner[0]], f"{where} {inner[0]}", name)
         else:
             raise self._fault(where, self.columns.lacks("text", list(fields)).rstrip("."))
 
@@ -212,5 +213,5 @@ def _whole(text: str, key: str) -> str:
     return text
 
 
-def _is_list_of(kind: type, value: Any) -> bool:
+def _is_list_of(kind: type | UnionType, value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(x, kind) for x in value)

@@ -137,8 +137,9 @@ def _turns(rows: list[Row], source: str) -> tuple[Turn, ...]:
     nameless = [row for row in rows if row.speaker is None]
     if 0 < len(nameless) < len(rows):
         raise UserError(f"{source}, {nameless[0].where}: the turn has no speaker, as others do.")
-    # With no speakers at all, two are taken to alternate.
-    return tuple(
-        Turn("AB"[index % 2] if row.speaker is None else row.speaker, row.text, row.label)
-        for index, row in enumerate(rows)
-    )
+    spellings: dict[str, str] = {}  # Ann and ANN are one speaker
+    turns = []
+    for index, row in enumerate(rows):
+        speaker = "AB"[index % 2] if row.speaker is None else row.speaker  # two who alternate
+        turns.append(Turn(spellings.setdefault(speaker.casefold(), speaker), row.text, row.label))
+    return tuple(turns)
