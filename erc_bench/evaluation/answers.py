@@ -17,7 +17,7 @@ from erc_bench.evaluation.rows import grouped
 
 MOST_TURNS_NAMED = 5
 
-Place = tuple[str, str]  # a dialogue's id and a turn's number in it
+Place = tuple[str, int]  # a dialogue's id and a turn's number in it
 
 
 class _AnswerColumns(Columns):
@@ -38,7 +38,7 @@ def scored_turns(
     source = name_of(path)
     answers = _by_place(_rows(path, _AnswerColumns(text=column, speaker=NONE, label=NONE)), source)
     turns = {
-        (dialogue.id, str(number)): turn
+        (dialogue.id, number): turn
         for dialogue in dialogues
         for number, turn in enumerate(dialogue.turns)
     }
@@ -57,7 +57,7 @@ def scored_turns(
     return [
         ScoredTurn(
             dialogue=place[0],
-            turn=int(place[1]),
+            turn=place[1],
             speaker=turns[place].speaker,
             gold=label,
             predicted=_label(answers[place][0], labels, source),
@@ -109,7 +109,11 @@ def _by_place(rows: Iterable[Row], source: str) -> dict[Place, list[Row]]:
     def place(row: Row) -> Place:
         if not row.dialogue or not row.turn:
             raise UserError(f"{source}, {row.where}: a prediction needs a dialogue and a turn.")
-        return clean_id(row.dialogue), clean_id(row.turn)
+        try:
+            return clean_id(row.dialogue), int(clean_id(row.turn))
+        except ValueError:
+            fault = f"the turn {row.turn[:40]!r} is not a whole number"
+            raise UserError(f"{source}, {row.where}: {fault}.") from None
 
     return grouped(rows, place)
 

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from erc_bench.data.readers.cells import natural_key
+from erc_bench.data.readers.source import read_bytes
 from erc_bench.errors import UserError
 from erc_bench.evaluation.records import PREDICTIONS, RESULT, Metrics, Record, ScoredTurn
 
@@ -44,18 +45,16 @@ class Run:
     def predictions(self) -> list[ScoredTurn]:
         """The scored test turns in the dataset's order, read anew: a sweep's would be large."""
         path = self.folder / PREDICTIONS
-        if not self.has_predictions:
-            raise UserError(f"{self.folder} has no {PREDICTIONS}.")
         turns = []
-        for number, line in enumerate(path.read_bytes().splitlines(), start=1):
+        for number, line in enumerate(read_bytes(path).splitlines(), start=1):
             try:
                 turns.append(ScoredTurn.model_validate_json(line))
             except ValidationError:
                 raise UserError(f"{path} is damaged at line {number}.") from None
         # This is the order that the data's hash is taken in, so runs with one hash line up even
         # if their copies of the data give the dialogues other ids.
-        ids = sorted({turn.dialogue for turn in turns}, key=lambda id: (natural_key(id), id))
-        rank = {id: index for index, id in enumerate(ids)}
+        ids = sorted({turn.dialogue for turn in turns}, key=lambda name: (natural_key(name), name))
+        rank = {name: index for index, name in enumerate(ids)}
         return sorted(turns, key=lambda turn: (rank[turn.dialogue], turn.turn))
 
 

@@ -80,6 +80,7 @@ def test_missing_extra_and_repeated_turns_are_refused_by_name():
         (json.dumps(answers()[0] | {"predicted": 3}), "line 1: '3' is not one of neutral, joy"),
         ('{"dialogue": "51", "turn": 0, "label": "joy"}', "no column 'predicted'.*--column"),
         ('{"dialogue": "51", "predicted": "joy"}', "line 1: a prediction needs a dialogue and a"),
+        (json.dumps(answers()[0] | {"turn": "u1"}), "line 1: the turn 'u1' is not a whole number"),
         ('{"dialogue": ', "line 1: invalid JSON"),
         ('"joy"', "line 1: expected an object"),
     ],

@@ -87,8 +87,8 @@ def pairs(comparisons):
 
 def test_pairs_never_cross_editions_and_a_baseline_narrows_them(tmp_path):
     for model in "abc":
-        write_run(tmp_path, model, dataset={"edition": "1622"})
-    write_run(tmp_path, "d", dataset={"edition": "1623"})
+        write_run(tmp_path, model, dataset={"edition": "dialogxl"})
+    write_run(tmp_path, "d", dataset={"edition": "diarelay"})
     assert pairs(compared(tmp_path)[0]) == [("a", "b"), ("a", "c"), ("b", "c")]
     assert pairs(compared(tmp_path, baseline="b")[0]) == [("a", "b"), ("c", "b")]
     with pytest.raises(UserError, match="'e' is no model here"):
@@ -109,6 +109,15 @@ def test_the_table_corrects_for_the_number_of_comparisons(tmp_path):
     comparisons, _ = compared(tmp_path)
     smallest = min(comparison.difference.p for comparison in comparisons)
     assert min(row[-1] for row in comparison_table(comparisons).rows) == f"{3 * smallest:.3f}"
+
+
+def test_copies_of_the_data_with_other_dialogue_ids_are_paired(tmp_path):
+    turns = guesses(0.5, 0)
+    padded = [turn.model_copy(update={"dialogue": f"e{turn.dialogue[1:]:0>3}"}) for turn in turns]
+    write_run(tmp_path, "a", turns=turns)
+    write_run(tmp_path, "b", turns=padded)
+    (comparison,), _ = compared(tmp_path)
+    assert comparison.difference.margin == 0
 
 
 def test_runs_that_scored_other_turns_are_not_tested(tmp_path):

@@ -64,7 +64,7 @@ def test_mean_and_deviation_equal_an_independent_computation(tmp_path, labels, m
         ({"ranks": 2}, "[ranks 2]"),
         ({"overrides": {"relay.rank": 4}}, "relay.rank=4"),
         ({"config": {"seed": 1, "relay": {"rank": 8}, "optim": {"lr": 0.5}}}, "[optim.lr 0.5]"),
-        ({"dataset": {"edition": "1623"}}, "meld (1623 edition)"),
+        ({"dataset": {"edition": "diarelay"}}, "meld (diarelay edition)"),
         ({"dataset": {"standard": False}}, "meld (non-standard)"),
         ({"dataset": {"hashes": {"train": "f6", "dev": "b2", "test": "c3"}}}, "[train data f6]"),
         ({"dataset": {"hashes": {"train": "a1", "dev": "b2", "test": "f6"}}}, "meld [test f6]"),
