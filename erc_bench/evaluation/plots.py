@@ -83,11 +83,10 @@ def curves(cells: Sequence[Cell], setting: str) -> list[Series]:
     numeric = [cell for cell in cells if type(value(cell)) in (int, float)]
     series = []
     for group in grouped(numeric, all_else).values():
-        if len(group) > 1:
-            words = (
-                word for word in group[0].name.split(" ") if not word.startswith(f"{setting}=")
-            )
-            series.append(_over(" ".join(words), {value(cell): cell for cell in group}))
+        points = {value(cell): cell for cell in group}
+        words = [word for word in group[0].name.split(" ") if not word.startswith(f"{setting}=")]
+        if len(points) > 1:
+            series.append(_over(" ".join(words), points))
     return series
 
 
