@@ -188,11 +188,13 @@ def _cell(fields: Fields, key: str, several: bool = False) -> str | None:
     if key not in fields:
         return None
     value = fields[key]
+    if isinstance(value, str):
+        return _whole(value, key)
     if isinstance(value, list) and (several or len(value) <= 1):
-        return " ".join(map(str, value))
-    if isinstance(value, list | dict):
+        return _whole(" ".join(map(str, value)), key)
+    if isinstance(value, (list, dict)):
         raise ValueError(f"{key!r} must be one value, not {json.dumps(value)[:40]}")
-    return "" if value is None else _whole(str(value), key)
+    return "" if value is None else str(value)
 
 
 def _text(fields: Fields, key: str) -> str:

@@ -142,7 +142,7 @@ def _spelled(sheet: Sequence[Sequence[Any]]) -> Iterator[Line]:
 def _unmerged(book: CalamineWorkbook, name: str) -> list[list[Any]]:
     """A sheet's cells. One that is merged down several rows counts for each of them."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for cells in rows[top + 1 : bottom + 1]:
             cells[left : left + 1] = rows[top][left : left + 1]
