@@ -67,7 +67,7 @@ def _fetch(options: argparse.Namespace) -> None:
             settings = catalogue.named(name)
             print(f"{load_corpus(settings).title}: {locate(settings, 'train')}")
         else:
-            from erc_bench.methods import hub
+            from erc_bench.methods.backbones import hub
 
             print(f"{name}: {hub.fetch(name)}")
 
