@@ -1,0 +1,2 @@
+name: bert-base
+revision: null

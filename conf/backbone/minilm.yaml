@@ -1,0 +1,2 @@
+name: minilm
+revision: null

@@ -1,0 +1,4 @@
+defaults:
+  - qwen3-8b
+
+name: qwen3-4b

@@ -1,0 +1,2 @@
+name: roberta-base
+revision: null

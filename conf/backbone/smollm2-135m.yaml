@@ -1,0 +1,5 @@
+defaults:
+  - qwen3-8b
+
+name: smollm2-135m
+quantize: false

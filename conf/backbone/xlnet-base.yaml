@@ -1,0 +1,2 @@
+name: xlnet-base
+revision: null

@@ -1,0 +1,2 @@
+# Choose the epoch on dev. Test is never read.
+name: tune

@@ -1,0 +1,1 @@
+"""Stock pretrained models: finding, loading and running them on packed tokens."""
