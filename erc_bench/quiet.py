@@ -14,7 +14,9 @@ def quieten_libraries() -> None:
         logging.getLogger(name).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
     for category in (FutureWarning, DeprecationWarning):
-        warnings.filterwarnings("ignore", category=category, module="pytorch_lightning|bitsandbytes")
+        warnings.filterwarnings(
+            "ignore", category=category, module="pytorch_lightning|bitsandbytes"
+        )
 
 
 def _hidden_bar(factory, args, kwargs):  # type: ignore[no-untyped-def]

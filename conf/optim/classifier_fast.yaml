@@ -15,4 +15,4 @@ optim:
     classifier: {lr: 1e-3}
 
 trainer:
-  max_epochs: ${by:${data.name},{iemocap:5,dailydialog:2,sample:15,other:4}}
+  max_epochs: ${by:${data.name},{iemocap:5,dailydialog:2,sample:15,other:3}}

@@ -107,14 +107,16 @@ class DialogueData(LightningDataModule):
         splits: Mapping[str, Sequence[Dialogue]],
         batching: Batching,
         *,
-        token_budget: int,
+        training_budget: int,
+        scoring_budget: int,
         seed: int,
         rank: int = 0,
         ranks: int = 1,
     ) -> None:
         super().__init__()
         self.splits = {name: Split(method, dialogues) for name, dialogues in splits.items()}
-        self._batching, self._span, self._budget = batching, method.gradient_span, token_budget
+        self._batching, self._span = batching, method.gradient_span
+        self._training_budget, self._scoring_budget = training_budget, scoring_budget
         self._seed, self._rank, self._ranks = seed, rank, ranks
 
     def plan(self, epoch: int) -> list[Step]:
@@ -132,7 +134,9 @@ class DialogueData(LightningDataModule):
         pieces = [chunk for lane in step[self._rank :: self._ranks] for chunk in lane]
         if self._span:  # no gradient crosses the start of a span, so a pass may end there
             pieces = [piece for chunk in pieces for piece in spans(chunk, self._span, epoch)]
-        passes = fill_passes(((piece, split.cost(piece)) for piece in pieces), self._budget)
+        passes = fill_passes(
+            ((piece, split.cost(piece)) for piece in pieces), self._training_budget
+        )
         labelled = sum(label != UNLABELLED for lane in step for label in split.gold(lane))
         return Batch(split, list(passes), labelled)
 
@@ -150,7 +154,9 @@ class DialogueData(LightningDataModule):
         """Each dialogue goes whole to one rank, so each turn is scored exactly once."""
         split = self.splits[name]
         share = list(enumerate(split.costs))[self._rank :: self._ranks]
-        batches: Any = [Batch(split, [chunks]) for chunks in scoring_passes(share, self._budget)]
+        batches: Any = [
+            Batch(split, [chunks]) for chunks in scoring_passes(share, self._scoring_budget)
+        ]
         # A rank with no batch would skip the loop and leave the others waiting for it.
         return DataLoader(batches or [Batch(split, [])], batch_size=None)
 

@@ -137,7 +137,9 @@ class Method(LightningModule, ABC):
                     total += loss.detach()
         if batch.labelled:
             if not batch.passes:  # the other ranks wait for this one's gradients
-                self.manual_backward(0 * next(p for p in self.parameters() if p.requires_grad).sum())
+                self.manual_backward(
+                    0 * next(p for p in self.parameters() if p.requires_grad).sum()
+                )
             self._update(total, batch_index)
         return total
 

@@ -13,7 +13,9 @@ from erc_bench.settings import CONF
 
 _GROUPS = ("model", "data", "backbone", "recipe", "protocol")
 
-OmegaConf.register_new_resolver("by", lambda key, table: table.get(key, table["other"]), replace=True)
+OmegaConf.register_new_resolver(
+    "by", lambda key, table: table.get(key, table["other"]), replace=True
+)
 
 
 def job_of(config: DictConfig, choices: Mapping[str, str]) -> Any:

@@ -46,11 +46,13 @@ class Fitting:
         own = [self.memory, self.scorer, self.best, self.throughput, Curves(self.scorer)]
         shown = [Progress(self.scorer)] if settings.enable_progress_bar else []
         self.trainer = _trainer(settings, "dev" in splits, [*own, *shown, *callbacks], loggers)
+        device = settings.device_list()[0]
         self.data = DialogueData(
             method,
             splits,
             optim,
-            token_budget=optim.token_budget or default_token_budget(settings.device_list()[0]),
+            training_budget=optim.token_budget or default_token_budget(device, training=True),
+            scoring_budget=optim.token_budget or default_token_budget(device, training=False),
             seed=seed,
             rank=self.trainer.global_rank,
             ranks=self.trainer.world_size,
@@ -76,7 +78,9 @@ class Fitting:
             if isinstance(share, float) and split in self.data.splits:
                 batches = self.data.plan(0) if split == "train" else self.data.scoring(split)
                 if share * len(batches) < 1:
-                    raise UserError(f"trainer.{name}={share} leaves none of {len(batches)} batches.")
+                    raise UserError(
+                        f"trainer.{name}={share} leaves none of {len(batches)} batches."
+                    )
 
 
 def _trainer(
@@ -85,7 +89,9 @@ def _trainer(
     devices = settings.device_list()
     arguments: dict[str, Any] = settings.model_dump() | {
         "accelerator": devices[0].type,
-        "devices": [d.index for d in devices] if devices[0] != torch.device("cpu") else len(devices),
+        "devices": [d.index for d in devices]
+        if devices[0] != torch.device("cpu")
+        else len(devices),
         "precision": settings.resolved_precision(),
         "enable_progress_bar": False,  # Lightning's own
     }

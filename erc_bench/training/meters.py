@@ -29,7 +29,9 @@ class Throughput(Callback):
     def on_train_batch_start(self, *_: Any) -> None:
         self._start = time.perf_counter()
 
-    def on_train_batch_end(self, trainer: Trainer, _: Any, __: Any, batch: Batch, *___: Any) -> None:
+    def on_train_batch_end(
+        self, trainer: Trainer, _: Any, __: Any, batch: Batch, *___: Any
+    ) -> None:
         work = "train" if trainer.training else "score"
         self._seconds[work] += time.perf_counter() - self._start
         self._turns[work] += sum(chunk.stop - chunk.start for chunk in batch.chunks)

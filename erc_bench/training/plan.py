@@ -20,6 +20,15 @@ from erc_bench.methods.base import Method
 from erc_bench.training.settings import Job
 
 
+def checked_outline(job: Job) -> hub.Outline:
+    """The outline of the job's backbone, if its method and settings suit that kind."""
+    spec, backbone = job.spec, job.settings.backbone
+    shape = outline(backbone)
+    check_pairing(spec.name, spec.method.backbone_kinds, backbone.name, shape.kind)
+    backbone.check(shape.kind)
+    return shape
+
+
 @dataclass(frozen=True)
 class Plan:
     job: Job
@@ -34,9 +43,7 @@ class Plan:
         """Make the cheap checks first, so that nothing is downloaded for a run that cannot be."""
         spec, backbone, trainer = job.spec, job.settings.backbone, job.settings.trainer
         devices = trainer.device_list()
-        shape = outline(backbone)
-        check_pairing(spec.name, spec.method.backbone_kinds, backbone.name, shape.kind)
-        backbone.check(shape.kind)
+        shape = checked_outline(job)
         check_fit(backbone, shape, devices[0], compute_dtype(trainer.resolved_precision()))
         corpus = load_corpus(job.settings.data, job.settings.protocol.splits)
         folder = hub.fetch(backbone.name, backbone.revision)
@@ -55,7 +62,9 @@ class Plan:
     @property
     def folder(self) -> Path:
         settings = self.job.settings
-        return settings.results_dir.expanduser() / f"{self._title}-seed{settings.seed}-{self.id[:12]}"
+        return (
+            settings.results_dir.expanduser() / f"{self._title}-seed{settings.seed}-{self.id[:12]}"
+        )
 
     @property
     def splits(self) -> dict[str, list[Dialogue]]:

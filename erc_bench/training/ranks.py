@@ -14,6 +14,7 @@ import torch.multiprocessing
 from filelock import FileLock, Timeout
 from lightning_fabric.plugins.environments.lightning import find_free_network_port
 
+from erc_bench.devices import reusing_memory
 from erc_bench.errors import UserError
 
 
@@ -23,7 +24,8 @@ def on_every_rank(work: Callable[[int], None], ranks: int) -> None:
     Lightning's own launcher would start the whole command again in each, a sweep included.
     """
     if ranks == 1:
-        work(0)
+        with reusing_memory():
+            work(0)
         return
     errors = torch.multiprocessing.get_context("spawn").SimpleQueue()
     threads = max(1, torch.get_num_threads() // ranks)
@@ -39,7 +41,8 @@ def _rank(rank: int, work: Callable[[int], None], port: int, threads: int, error
     os.environ.update(LOCAL_RANK=str(rank), MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
     torch.set_num_threads(threads)
     try:
-        work(rank)
+        with reusing_memory():
+            work(rank)
     except UserError as error:
         errors.put(str(error))
         raise

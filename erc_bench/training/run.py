@@ -1,10 +1,9 @@
 """One run, from a checked job to its finished folder."""
 
-import gc
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -95,13 +94,11 @@ def _claimed(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _devices(job: Job) -> Iterator[TrainerSettings]:
-    """Take the job's devices, and leave their memory free for a sweep's next job."""
+    """The trainer's settings, with `free` turned into a GPU that is held meanwhile."""
     trainer = job.settings.trainer
-    with ExitStack() as stack:
-        if trainer.devices == "free" and trainer.device_list()[0].type == "cuda":
-            locks = job.settings.results_dir.expanduser() / ".devices"
-            index = stack.enter_context(free_gpu(locks, torch.cuda.device_count()))
-            trainer = trainer.model_copy(update={"devices": [index]})
-        stack.callback(torch.cuda.empty_cache)
-        stack.callback(gc.collect)
+    if trainer.devices == "free" and trainer.device_list()[0].type == "cuda":
+        locks = job.settings.results_dir.expanduser() / ".devices"
+        with free_gpu(locks, torch.cuda.device_count()) as index:
+            yield trainer.model_copy(update={"devices": [index]})
+    else:
         yield trainer

@@ -41,7 +41,9 @@ class TrainerSettings(Settings):
 
     max_epochs: PositiveInt
     accelerator: Literal["auto", "cpu", "gpu", "cuda"] = "auto"
-    devices: PositiveInt | Literal[-1, "free"] | Annotated[list[NonNegativeInt], Field(min_length=1)] = 1
+    devices: (
+        PositiveInt | Literal[-1, "free"] | Annotated[list[NonNegativeInt], Field(min_length=1)]
+    ) = 1
     precision: Precision | None = None
     deterministic: bool = False
     limit_train_batches: Limit = None
@@ -58,10 +60,14 @@ class TrainerSettings(Settings):
 
     def device_list(self) -> list[torch.device]:
         """A device for each rank. `free` stands as the first GPU until one is taken."""
-        if self.accelerator == "cpu" or (self.accelerator == "auto" and best_device().type == "cpu"):
+        if self.accelerator == "cpu" or (
+            self.accelerator == "auto" and best_device().type == "cpu"
+        ):
             if isinstance(self.devices, list):
                 raise UserError("trainer.devices lists GPUs, but this run is on the CPU.")
-            return [torch.device("cpu")] * (1 if self.devices in (-1, "free") else int(self.devices))
+            return [torch.device("cpu")] * (
+                1 if self.devices in (-1, "free") else int(self.devices)
+            )
         present = torch.cuda.device_count()
         if isinstance(self.devices, list):
             indices = self.devices
@@ -117,7 +123,9 @@ class Job:
     def described(self) -> dict[str, Any]:
         """Every setting that affects the result: no path, logger or device."""
         settings = self.settings
-        described = settings.model_dump(mode="json", include={"seed", "recipe", "protocol", "optim"})
+        described = settings.model_dump(
+            mode="json", include={"seed", "recipe", "protocol", "optim"}
+        )
         backbone = settings.backbone.model_dump(mode="json", exclude={"revision"})
         trainer = settings.trainer.model_dump(include={"max_epochs", *LIMITS})
         return described | self.spec.described() | {

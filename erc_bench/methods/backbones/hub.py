@@ -23,7 +23,9 @@ class Outline(NamedTuple):
     layers: int
 
 
-def _known(hub_name: str, kind: Kind, millions: tuple[int, int], *shape: int) -> tuple[str, Outline]:
+def _known(
+    hub_name: str, kind: Kind, millions: tuple[int, int], *shape: int
+) -> tuple[str, Outline]:
     return hub_name, Outline(kind, millions[0] * 10**6, millions[1] * 10**6, *shape)
 
 
@@ -89,7 +91,11 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     try:
         return Path(
             snapshot_download(
-                hub_name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*", tqdm_class=_BarIfSlow
+                hub_name,
+                revision=revision,
+                allow_patterns=patterns,
+                ignore_patterns="*/*",
+                tqdm_class=_BarIfSlow,
             )
         )
     except HFValidationError:

@@ -22,8 +22,8 @@ from transformers.models.auto.modeling_auto import (
 
 from erc_bench.errors import UserError
 from erc_bench.methods.backbones import hub
-from erc_bench.methods.backbones.dense import speed_up_dense_layers
 from erc_bench.methods.backbones.hub import Kind, Outline
+from erc_bench.methods.backbones.layers import speed_up_layers
 from erc_bench.methods.backbones.packed import IMPLEMENTATION, runs_packed
 from erc_bench.methods.optimisation import Share
 from erc_bench.settings import Settings
@@ -76,7 +76,7 @@ def outline(settings: BackboneSettings) -> Outline:
         return hub.KNOWN[settings.name][1]
     config = read_config(hub.fetch_config(settings.name, settings.revision))
     with torch.device("meta"):
-        model = _auto_class(config).from_config(config)
+        model = auto_class(config).from_config(config)
     tables = {model.get_input_embeddings(), model.get_output_embeddings()} - {None}
     return Outline(
         kind_of(config),
@@ -121,7 +121,7 @@ def load_backbone(
             bnb_4bit_compute_dtype=dtype,
         )
     try:
-        model, report = _auto_class(config).from_pretrained(
+        model, report = auto_class(config).from_pretrained(
             folder, trust_remote_code=False, output_loading_info=True, **options
         )
     except _UNREADABLE as error:
@@ -147,7 +147,7 @@ def load_backbone(
 def blank_backbone(folder: Path, settings: BackboneSettings) -> Backbone:
     """The architecture alone, for a saved model that holds all of its backbone's weights."""
     config = read_config(folder)
-    model = _auto_class(config).from_config(config, trust_remote_code=False, dtype=torch.float32)
+    model = auto_class(config).from_config(config, trust_remote_code=False, dtype=torch.float32)
     return prepare(model, load_tokenizer(folder, config), settings)
 
 
@@ -170,30 +170,17 @@ def prepare(model: Any, tokenizer: Any, settings: BackboneSettings) -> Backbone:
     if kind != "xlnet":
         model.config._attn_implementation = IMPLEMENTATION
     if settings.lora:
-        _add_lora(model, settings.lora)
+        from erc_bench.methods.backbones.lora import add_lora  # peft is slow to import
+
+        add_lora(model, **settings.lora.model_dump())
     if settings.activation_checkpointing:
         # The reentrant kind silently loses the gradients of what is passed by keyword.
-        model.gradient_checkpointing_enable({"use_reentrant": False})
+        model.activation_checkpointing_enable({"use_reentrant": False})
     for name, parameter in model.named_parameters():
         if _is_unused(name):
             parameter.requires_grad_(False)
-    speed_up_dense_layers(model)
+    speed_up_layers(model)
     return Backbone(kind, model, tokenizer)
-
-
-def _add_lora(model: Any, settings: LoraSettings) -> None:
-    from peft import LoraConfig, inject_adapter_in_model  # slow to import; encoders do without
-
-    config = LoraConfig(
-        r=settings.rank,
-        lora_alpha=settings.alpha,
-        lora_dropout=settings.dropout,
-        target_modules="all-linear",
-    )
-    inject_adapter_in_model(config, model)
-    for parameter in model.parameters():
-        if parameter.requires_grad:
-            parameter.data = parameter.data.float()
 
 
 def _supported(model: Any, kind: Kind) -> bool:
@@ -205,7 +192,7 @@ def _supported(model: Any, kind: Kind) -> bool:
     return llama_like and not softcapped and runs_packed(model.base_model, causal=True)
 
 
-def _auto_class(config: Any) -> Any:
+def auto_class(config: Any) -> Any:
     return AutoModelForCausalLM if kind_of(config) == "decoder" else AutoModel
 
 

@@ -5,7 +5,7 @@ on *blocks*: a few queries, and only the keys that they may see. Blocks of like 
 into a *tile*, which is one call of PyTorch's attention.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AttentionInterface
+
+from erc_bench.methods.backbones import layers
 
 Rows = NDArray[np.int64]
 IMPLEMENTATION = "erc_bench_packed"
@@ -60,18 +62,16 @@ class Tiling:
 
         `mask(tile number, its queries)` gives what to add to the scores, `[blocks, heads, Q, K]`.
         """
+        by_tile = zip(
+            _gather(query, [tile.queries for tile in self.tiles]),
+            _gather(key.to(query.dtype), [tile.keys for tile in self.tiles]),
+            _gather(value.to(query.dtype), [tile.keys for tile in self.tiles]),
+            strict=True,
+        )
         outputs = []
-        for number, tile in enumerate(self.tiles):
-            queries = _gather(query, tile.queries)
-            attended = F.scaled_dot_product_attention(
-                queries,
-                _gather(key, tile.keys).to(query.dtype),
-                _gather(value, tile.keys).to(query.dtype),
-                attn_mask=mask(number, queries).to(query.dtype),
-                dropout_p=dropout,
-                scale=scale,
-                enable_gqa=key.shape[1] != query.shape[1],
-            )
+        for number, (queries, keys, values) in enumerate(by_tile):
+            added = mask(number, queries).to(query.dtype)
+            attended = _softmax_attention(queries, keys, values, added, scale, dropout)
             outputs.append(attended.transpose(1, 2).flatten(0, 1))
         return torch.cat(outputs).index_select(0, self._slots)
 
@@ -120,8 +120,28 @@ def _pad(rows: Sequence[Rows]) -> tuple[Rows, NDArray[np.bool_]]:
     return np.concatenate(rows)[starts + np.minimum(columns, lengths - 1)], columns < lengths
 
 
-def _gather(states: Tensor, rows: Tensor) -> Tensor:
-    return states.index_select(0, rows.flatten()).unflatten(0, rows.shape).transpose(1, 2)
+def _gather(states: Tensor, rows: Sequence[Tensor]) -> Iterator[Tensor]:
+    """For each tile's `rows`, `[blocks, heads, rows, width]`."""
+    pieces: Iterable[Tensor]
+    if states.requires_grad:  # each gather's backward pass fills a tensor as large as `states`
+        every = states.index_select(0, torch.cat([tile.flatten() for tile in rows]))
+        pieces = every.split([tile.numel() for tile in rows])
+    else:  # a tile at a time stays in the cache
+        pieces = (states.index_select(0, tile.flatten()) for tile in rows)
+    for piece, tile in zip(pieces, rows, strict=True):
+        yield piece.unflatten(0, tile.shape).transpose(1, 2)
+
+
+def _softmax_attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float | None, dropout: float
+) -> Tensor:
+    grouped = key.shape[1] != query.shape[1]
+    if dropout and query.is_cpu and not grouped:  # PyTorch has no fused kernel for this
+        scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.mT + mask
+        return layers.dropout(scores.softmax(-1), dropout) @ value
+    return F.scaled_dot_product_attention(
+        query, key, value, mask, dropout, scale=scale, enable_gqa=grouped
+    )
 
 
 class LayerCall(NamedTuple):

@@ -35,7 +35,9 @@ class SegmentRecurrence(TurnClassifier):
         self.reach = self.reach._replace(mem_len=settings.mem_len)
 
     def features(self, chunks: Chunks, memory: Sequence[Memory]) -> tuple[Tensor, list[Memory]]:
-        return self.run([[s for turn in chunk for s in self._segments(turn)] for chunk in chunks], memory)
+        return self.run(
+            [[s for turn in chunk for s in self._segments(turn)] for chunk in chunks], memory
+        )
 
     def diagnostics(self, dialogues: Chunks) -> dict[str, float]:
         """The share of the memory that turns read which is padding, in percent."""

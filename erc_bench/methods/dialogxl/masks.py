@@ -38,7 +38,7 @@ class Sight:
         local_turn = turn - turn[:, :1]
         wanted = torch.arange(count, device=device).repeat(len(turn), 1)
         first = torch.searchsorted(local_turn, wanted).clamp(max=turn.shape[1] - 1)
-        self._turn_of = (local_turn + count * torch.arange(len(turn), device=device)[:, None])
+        self._turn_of = local_turn + count * torch.arange(len(turn), device=device)[:, None]
         turn, speaker, turn_start = (
             column.gather(1, first)[..., None] for column in (turn, speaker, turn_start)
         )

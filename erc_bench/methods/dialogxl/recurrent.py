@@ -42,7 +42,9 @@ class TurnClassifier(Classifier):
         if self.kind != "xlnet":
             limit = self.backbone.config.max_position_embeddings - first_position(self.backbone)
             if tokens > limit:
-                raise UserError(f"model.{setting}={tokens}, but the backbone reads at most {limit}.")
+                raise UserError(
+                    f"model.{setting}={tokens}, but the backbone reads at most {limit}."
+                )
 
     def encode(self, turns: Sequence[Turn]) -> list[Unit]:
         """Each turn with its read-out token, which is never remembered (equation 1)."""

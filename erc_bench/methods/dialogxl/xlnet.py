@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from erc_bench.methods.backbones.dense import dense
+from erc_bench.methods.backbones.layers import dense
 from erc_bench.methods.backbones.packed import Tiling, mean_of_rows, runs_of_rows
 from erc_bench.methods.dialogxl.heads import Reach
 from erc_bench.methods.dialogxl.layout import Layout

@@ -31,7 +31,9 @@ class LabelTree:
             for length, token in enumerate(answer):
                 following.setdefault(answer[:length], set()).add(token)
         self._forks = {
-            start: sorted(tokens) for start, tokens in following.items() if len(tokens) > 1 or not start
+            start: sorted(tokens)
+            for start, tokens in following.items()
+            if len(tokens) > 1 or not start
         }
 
     def decode(self, forest: Forest, prompts: Sequence[Branch], head: Any, **inputs: Any) -> Scores:

@@ -35,11 +35,15 @@ class RelayPass:
         self._end: dict[int, Tensor] = {}
         self._shape = (len(routes), max(map(len, routes)))
         padding = Stop(range(0), is_target=False)
-        stops = [s for route in routes for s in [*route, *[padding] * self._shape[1]][: self._shape[1]]]
+        stops = [
+            s for route in routes for s in [*route, *[padding] * self._shape[1]][: self._shape[1]]
+        ]
         self._spans = runs_of_rows([stop.span for stop in stops], device)
         flags = torch.tensor([(stop is not padding, stop.cut) for stop in stops], device=device)
         self._real, self._cut = flags.T.unflatten(1, self._shape)
-        corrected = [(row, i) for i, stop in enumerate(stops) if stop.is_target for row in stop.span]
+        corrected = [
+            (row, i) for i, stop in enumerate(stops) if stop.is_target for row in stop.span
+        ]
         self._rows, self._stop_of_row = torch.tensor(corrected, device=device).T.contiguous()
 
     def corrections(self, number: int, hidden: Tensor) -> tuple[Tensor | None, Tensor | None]:
@@ -48,7 +52,9 @@ class RelayPass:
         with torch.autocast("cuda" if hidden.is_cuda else "cpu", enabled=False):
             pooled = mean_of_rows(hidden.float(), *self._spans).unflatten(0, self._shape)
             turns: Projection = relay.projection(pooled)
-            read, self._end[number] = relay.scan(self._start[:, number], turns, self._real, self._cut)
+            read, self._end[number] = relay.scan(
+                self._start[:, number], turns, self._real, self._cut
+            )
             return relay.dual_axis_read(read, turns)
 
     def correct(self, states: Tensor, correction: Tensor | None) -> Tensor:

@@ -72,7 +72,9 @@ class Prompter:
         lines = lines[max(0, len(lines) - self._window) :]
         shapes = [(len(line.ids), line.span.start, line.span.stop) for line in lines]
         return {
-            "context": torch.tensor([token for line in lines for token in line.ids], dtype=torch.long),
+            "context": torch.tensor(
+                [token for line in lines for token in line.ids], dtype=torch.long
+            ),
             "lines": torch.tensor(shapes, dtype=torch.long),
         }
 
@@ -104,7 +106,8 @@ class Prompter:
         questions = self._plain([QUESTION.format(speaker=t.speaker, text=t.text) for t in turns])
         encoded = []
         for index, turn in enumerate(turns):
-            text = range(len(lines[index]) - len(turn.text), len(lines[index]))
+            end = len(lines[index])
+            text = range(end - len(turn.text) if turn.text.strip() else 0, end)
             context, target = _line(contexts[index], text), _line(targets[index], text)
             encoded.append(PromptTurn(context, target, questions[index].ids, shortened=False))
         return encoded
@@ -133,7 +136,7 @@ def _cut(text: str, tokens: Tokens, excess: int) -> str:
 
 
 def _line(tokens: Tokens, text: range) -> Line:
-    """The span is the tokens that overlap the characters `text`, or all if there are none."""
+    """The span is the tokens that overlap the characters `text`: the whole line, if it is empty."""
     inside = [
         index
         for index, (start, stop) in enumerate(tokens.offsets)
@@ -146,7 +149,10 @@ def _frame(tokenizer: Any) -> tuple[list[int], list[int], list[int], int]:
     """The chat template's tokens before, between and after the messages, and its end of message."""
     if not tokenizer.chat_template:
         raise UserError("The backbone has no chat template. Use an instruction-tuned model.")
-    messages = [{"role": "system", "content": INSTRUCTION + _HERE}, {"role": "user", "content": _HERE}]
+    messages = [
+        {"role": "system", "content": INSTRUCTION + _HERE},
+        {"role": "user", "content": _HERE},
+    ]
     options = {"tokenize": False, "enable_thinking": False}
     asked = tokenizer.apply_chat_template(messages, add_generation_prompt=True, **options)
     answered = tokenizer.apply_chat_template(

@@ -90,7 +90,9 @@ class Relay(nn.Module):
             relay = transition(relay, key, value, step_gate, self.error_correction)
         return torch.stack(history, 1), relay
 
-    def dual_axis_read(self, relay: Tensor, turn: Projection) -> tuple[Tensor | None, Tensor | None]:
+    def dual_axis_read(
+        self, relay: Tensor, turn: Projection
+    ) -> tuple[Tensor | None, Tensor | None]:
         """dq = (a/r) Pq R^T norm(tanh(v)),  do = (a/r) Po R q   (equations 9 and 10)"""
         dq = do = None
         if self.p_query is not None:

@@ -1,0 +1,1 @@
+"""The checks that every method must pass, and the tiny backbones they run on."""
