@@ -94,7 +94,7 @@ def cost_table(cells: Sequence[Cell]) -> Table:
     rows = [
         [
             cell.name,
-            "; ".join(sorted({", ".join(run.record.hardware.values()) for run in cell.runs})),
+            "; ".join(sorted({_hardware(run) for run in cell.runs})),
             *(f"{mean_cost(cell, name):,.2f}" for name in COSTS),
         ]
         for cell in cells
@@ -102,6 +102,10 @@ def cost_table(cells: Sequence[Cell]) -> Table:
     header = ["Method", "Hardware", *(title for title, _ in COSTS.values())]
     notes = ["Means over seeds. Times compare only on the same hardware."]
     return Table(f"Cost on {cells[0].column.title}", header, rows, 2, notes)
+
+
+def _hardware(run: Run) -> str:
+    return ", ".join(f"{name}: {value}" for name, value in run.record.hardware.items())
 
 
 def diagnostics_table(cells: Sequence[Cell]) -> Table:

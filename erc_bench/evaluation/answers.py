@@ -37,14 +37,15 @@ def scored_turns(
     """Each labelled turn with its one prediction. Those for unlabelled turns are passed over."""
     source = name_of(path)
     answers = _by_place(_rows(path, _AnswerColumns(text=column, speaker=NONE, label=NONE)), source)
-    turns = {
-        (dialogue.id, number): turn
+    turns = {(each.id, number) for each in dialogues for number in range(len(each.turns))}
+    labelled = {
+        (dialogue.id, number): dialogue
         for dialogue in dialogues
         for number, turn in enumerate(dialogue.turns)
+        if turn.label
     }
-    gold = {place: turn.label for place, turn in turns.items() if turn.label}
     faults = {
-        "missing": [place for place in gold if place not in answers],
+        "missing": [place for place in labelled if place not in answers],
         "extra": [place for place in answers if place not in turns],
         "repeated": [place for place, rows in answers.items() if len(rows) > 1],
     }
@@ -55,15 +56,8 @@ def scored_turns(
             "A turn's number is its position in its dialogue, from 0, counting unlabelled turns."
         )
     return [
-        ScoredTurn(
-            dialogue=place[0],
-            turn=place[1],
-            speaker=turns[place].speaker,
-            gold=label,
-            predicted=_label(answers[place][0], labels, source),
-            probabilities=None,
-        )
-        for place, label in gold.items()
+        ScoredTurn.of(dialogue, number, _label(answers[name, number][0], labels, source))
+        for (name, number), dialogue in labelled.items()
     ]
 
 
