@@ -9,12 +9,21 @@ from typing import Literal
 
 import torch
 
+from erc_bench.errors import UserError
+
 Precision = Literal["32-true", "bf16-mixed"]
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def named_device(name: str | None) -> torch.device:
+    try:
+        return torch.empty(0, device=name or best_device()).device
+    except (RuntimeError, AssertionError):
+        raise UserError(f"This machine has no device {name!r}. Try cpu.") from None
 
 
 def default_precision(device: torch.device) -> Precision:

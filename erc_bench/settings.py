@@ -35,3 +35,12 @@ def _describe(fault: Mapping[str, Any], group: str) -> str:
     if fault["type"] == "value_error":
         return f"{name}: {fault['ctx']['error']}".removeprefix(": ")
     return f"{name}={fault['input']}: {fault['msg']}."
+
+
+def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by the names that the command line gives them."""
+    flat = {}
+    for name, value in values.items():
+        nested = isinstance(value, Mapping)
+        flat |= dotted(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}
+    return flat

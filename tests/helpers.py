@@ -1,11 +1,15 @@
 import json
 from functools import partial
+from pathlib import Path
 
 import torch
+from peft import LoraConfig, inject_adapter_in_model
 from torch import nn
+from transformers import AutoModel
 
 from erc_bench.methods.memory import detached
 
+RUN_PY = Path(__file__).parents[1] / "run.py"
 assert_close = partial(torch.testing.assert_close, atol=1e-4, rtol=1e-4)
 
 
@@ -28,6 +32,17 @@ def features_in_chunks(method, dialogues, chunk_turns):
             rows[i].append(part)
             memory[i] = detached(state)
     return torch.cat([part for parts in rows for part in parts])
+
+
+def stock_twin(subject, method, **config):
+    """The stock model with the method's weights, LoRA included."""
+    stock = AutoModel.from_pretrained(subject.backbone, **config)
+    if subject.job.settings.backbone.lora:
+        inject_adapter_in_model(
+            LoraConfig(r=32, lora_alpha=128, target_modules="all-linear"), stock
+        )
+    stock.load_state_dict(method.backbone.base_model.state_dict())
+    return stock.eval()
 
 
 def gradients(loss, parameters):

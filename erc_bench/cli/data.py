@@ -34,15 +34,23 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     data = commands.add_parser("data", help="show what is read from a dataset or a file")
     data.add_argument("source", metavar="NAME|FILE", help="a dataset, a file, or - for stdin")
     data.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    group = data.add_argument_group("for a dataset, as data.* in training")
-    for name, meaning in DATASET_OPTIONS.items():
-        group.add_argument(f"--{name}", help=meaning)
+    add_dataset_options(data)
     add_column_options(data)
     data.set_defaults(run=_show)
 
     fetch = commands.add_parser("fetch", help="cache datasets and backbones for use offline")
     fetch.add_argument("names", metavar="NAME", nargs="+", help="a dataset or a backbone")
     fetch.set_defaults(run=_fetch)
+
+
+def add_dataset_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for a dataset, as data.* in training")
+    for name, meaning in DATASET_OPTIONS.items():
+        group.add_argument(f"--{name}", help=meaning)
+
+
+def dataset_options(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in DATASET_OPTIONS if (value := getattr(options, name))}
 
 
 def add_column_options(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +85,7 @@ def _show(options: argparse.Namespace) -> None:
     from erc_bench.data.reading import read_dialogues
     from erc_bench.data.summary import summarise
 
-    given = {name: value for name in DATASET_OPTIONS if (value := getattr(options, name))}
+    given = dataset_options(options)
     path, datasets = Path(options.source), ", ".join(catalogue.names())
     if options.source in catalogue.names():
         title, summaries = _dataset(options.source, given | {"columns": columns_of(options)})

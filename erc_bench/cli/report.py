@@ -4,11 +4,15 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from erc_bench.cli.data import DATASET_OPTIONS
+from erc_bench.cli.data import add_dataset_options, dataset_options
 from erc_bench.dialogue import Headline
 from erc_bench.errors import UserError
+
+if TYPE_CHECKING:
+    from erc_bench.data.corpus import Corpus
+    from erc_bench.evaluation.records import ScoredTurn
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -55,9 +59,7 @@ def _add_score(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--split", choices=("test", "dev"), default="test", help="default: test")
     parser.add_argument("--column", default="predicted", help="of the labels (default: predicted)")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    dataset = parser.add_argument_group("the dataset, as data.* in training")
-    for name, meaning in DATASET_OPTIONS.items():
-        dataset.add_argument(f"--{name}", help=meaning)
+    add_dataset_options(parser)
     saving = parser.add_argument_group("saving test predictions, to join reports")
     saving.add_argument("--name", help="the system's name in tables; nothing is saved without it")
     saving.add_argument("--backbone", help="its backbone, for the tables")
@@ -82,14 +84,21 @@ def _score(options: argparse.Namespace) -> None:
     from erc_bench.data.corpus import load_corpus
     from erc_bench.evaluation import external
     from erc_bench.evaluation.answers import scored_turns
-    from erc_bench.evaluation.formats import as_text
 
     saving = _saving(options)
-    given = {name: value for name in DATASET_OPTIONS if (value := getattr(options, name))}
     # A training file of the user's own decides the labels, as it does in their runs.
     splits = ["train", options.split] if options.train else [options.split]
-    corpus = load_corpus(named(options.data, **given), splits)
+    corpus = load_corpus(named(options.data, **dataset_options(options)), splits)
     turns = scored_turns(options.file, corpus.splits[options.split], corpus.labels, options.column)
+    show_scores(turns, corpus, options)
+    if saving:
+        print(f"Saved as {external.save(turns, corpus, **saving)}", file=sys.stderr)
+
+
+def show_scores(turns: list["ScoredTurn"], corpus: "Corpus", options: argparse.Namespace) -> None:
+    from erc_bench.evaluation import external
+    from erc_bench.evaluation.formats import as_text
+
     metrics = external.measure(turns, corpus)
     if options.json:
         dataset = {"data": corpus.name, "edition": corpus.edition, "standard": corpus.standard}
@@ -97,8 +106,6 @@ def _score(options: argparse.Namespace) -> None:
         print(json.dumps(about | metrics.model_dump()))
     else:
         print(as_text(external.metrics_table(metrics, corpus, options.split)))
-    if saving:
-        print(f"Saved as {external.save(turns, corpus, **saving)}", file=sys.stderr)
 
 
 def _saving(options: argparse.Namespace) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
-from erc_bench.dialogue import LabelSet
+from erc_bench.dialogue import Dialogue, LabelSet
 from erc_bench.errors import UserError
 from erc_bench.evaluation.metrics import scores
 from erc_bench.files import atomically
@@ -120,6 +120,25 @@ class ScoredTurn(BaseModel):
     gold: str
     predicted: str | None  # null for an invalid generation
     probabilities: dict[str, float] | None  # null under free decoding
+
+    @classmethod
+    def of(
+        cls,
+        dialogue: Dialogue,
+        turn: int,
+        predicted: str | None,
+        probabilities: dict[str, float] | None = None,
+    ) -> Self:
+        speaker, _, gold = dialogue.turns[turn]
+        assert gold is not None, "only labelled turns are scored"
+        return cls(
+            dialogue=dialogue.id,
+            turn=turn,
+            speaker=speaker,
+            gold=gold,
+            predicted=predicted,
+            probabilities=probabilities,
+        )
 
 
 def write_predictions(folder: Path, turns: Iterable[ScoredTurn]) -> None:

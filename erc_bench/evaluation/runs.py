@@ -1,7 +1,7 @@
 """Finding and reading finished runs."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from erc_bench.data.readers.cells import natural_key
 from erc_bench.data.readers.source import read_bytes
 from erc_bench.errors import UserError
 from erc_bench.evaluation.records import PREDICTIONS, RESULT, Metrics, Record, ScoredTurn
+from erc_bench.settings import dotted
 
 Split = Literal["dev", "test"]
 
@@ -28,7 +29,7 @@ class Run:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The config by dotted names, without the seed."""
-        return {name: value for name, value in _leaves(self.record.config) if name != "seed"}
+        return {name: value for name, value in dotted(self.record.config).items() if name != "seed"}
 
     @property
     def has_predictions(self) -> bool:
@@ -106,11 +107,3 @@ def _run_folders(directory: Path) -> Iterator[Path]:
         children[:] = sorted(child for child in children if not child.startswith("."))
         if RESULT in files:
             yield folder
-
-
-def _leaves(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in config.items():
-        if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value

@@ -43,7 +43,7 @@ def main(config: DictConfig) -> None:
 def _run(config: DictConfig) -> Path:
     from erc_bench.training.run import run  # brings in torch, which --help does without
 
-    return run(job_of(config, HydraConfig.get().runtime.choices))
+    return run(job_of(config, HydraConfig.get()))
 
 
 class SweepSummary(Callback):

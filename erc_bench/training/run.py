@@ -9,7 +9,6 @@ from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
-from pytorch_lightning.loggers import CSVLogger
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from erc_bench.errors import UserError
@@ -18,6 +17,7 @@ from erc_bench.methods import saving
 from erc_bench.quiet import quieten_libraries
 from erc_bench.training.checkpoints import CHECKPOINT, Checkpoints
 from erc_bench.training.fitting import Fitting
+from erc_bench.training.loggers import loggers_for
 from erc_bench.training.meters import PeakMemory
 from erc_bench.training.plan import Plan
 from erc_bench.training.ranks import free_gpu, on_every_rank
@@ -47,18 +47,20 @@ def _train(plan: Plan, trainer: TrainerSettings, rank: int) -> None:
     quieten_libraries()
     settings, folder, started = plan.job.settings, plan.folder, time.monotonic()
     device, checkpoint = trainer.device_list()[rank], folder / CHECKPOINT
-    with PeakMemory(device) as peak:
-        method = plan.build_method(device)
-        checkpoints = Checkpoints(checkpoint, settings.checkpoint)
-        loggers = [CSVLogger(folder, name="curves")]
-        fitting = Fitting(
-            method, plan.splits, settings.optim, trainer, settings.seed, [checkpoints], loggers
-        )
-        dev = fitting.fit(checkpoint if checkpoint.exists() else None)
-        test = fitting.test() if "test" in plan.splits else None
-    if rank == 0:
+    with loggers_for(plan, rank) as loggers:
+        with PeakMemory(device) as peak:
+            method = plan.build_method(device)
+            checkpoints = Checkpoints(checkpoint, settings.checkpoint)
+            fitting = Fitting(
+                method, plan.splits, settings.optim, trainer, settings.seed, [checkpoints], loggers
+            )
+            dev = fitting.fit(checkpoint if checkpoint.exists() else None)
+            test = fitting.test() if "test" in plan.splits else None
+        if rank > 0:
+            return
+        revision = plan.backbone_revision
         saving.save_model(
-            folder / saving.FOLDER, method, plan.job.spec, settings.backbone, plan.backbone_revision
+            folder / saving.FOLDER, method, plan.job.spec, settings.backbone, revision
         )
         if test:
             write_predictions(folder, fitting.scorer.turns)

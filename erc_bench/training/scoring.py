@@ -54,17 +54,8 @@ class Scorer(Callback):
         named = [pair for scores in outputs for pair in scores.named(self._labels)]
         for (index, number), (label, probabilities) in zip(places, named, strict=True):
             dialogue = batch.split.dialogues[index]
-            turn = dialogue.turns[number]
-            if turn.label is not None:
-                scored = ScoredTurn(
-                    dialogue=dialogue.id,
-                    turn=number,
-                    speaker=turn.speaker,
-                    gold=turn.label,
-                    predicted=label,
-                    probabilities=probabilities,
-                )
-                yield index, scored
+            if dialogue.turns[number].label is not None:
+                yield index, ScoredTurn.of(dialogue, number, label, probabilities)
 
 
 class BestEpoch(Callback):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StrictInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StrictInt, model_validator
 
 from erc_bench.data.catalogue import DataSettings
 from erc_bench.devices import Precision, best_device, default_precision
@@ -15,8 +15,7 @@ from erc_bench.methods.backbones.hub import record_name
 from erc_bench.methods.backbones.loading import BackboneSettings
 from erc_bench.methods.optimisation import OptimSettings
 from erc_bench.methods.spec import MethodSpec
-from erc_bench.settings import Settings
-from erc_bench.training.loggers import LoggerSettings
+from erc_bench.settings import Settings, dotted
 
 # A number of batches, or a share of them.
 Limit = Annotated[StrictInt, Field(gt=0)] | Annotated[float, Field(gt=0, le=1)] | None
@@ -86,6 +85,19 @@ class CheckpointSettings(Settings):
     every_steps: PositiveInt | None = None
 
 
+class LoggerSettings(Settings):
+    name: Literal["local", "wandb"]
+    project: str | None = None
+    entity: str | None = None
+    offline: bool = False
+
+    @model_validator(mode="after")
+    def _applies(self) -> Self:
+        if self.name == "local" and self.model_fields_set != {"name"}:
+            raise ValueError("project, entity and offline apply only to logger=wandb.")
+        return self
+
+
 class RunSettings(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     results_dir: Path
@@ -112,7 +124,7 @@ class Job:
         rest = {name: value for name, value in config.items() if name not in own}
         job = cls(RunSettings.parse(own), MethodSpec.parse(rest))
         job._check_protocol()
-        given, default, matters = _dotted(config), _dotted(defaults), _dotted(job.described())
+        given, default, matters = dotted(config), dotted(defaults), dotted(job.described())
         job.overrides.update(
             (name, value)
             for name, value in given.items()
@@ -140,11 +152,3 @@ class Job:
             raise UserError("trainer.limit_test_batches does not apply: tuning never reads test.")
         if trainer.limit_val_batches and protocol.trains_on_dev:
             raise UserError("trainer.limit_val_batches does not apply: dev is training data.")
-
-
-def _dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for name, value in values.items():
-        nested = isinstance(value, Mapping)
-        flat |= _dotted(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}
-    return flat

@@ -54,7 +54,7 @@ class BackboneSettings(Settings):
         if kind == "decoder" and self.lora is None:
             raise UserError(
                 f"{self.name} is a decoder, which is trained with LoRA. "
-                "Add backbone=smollm2-135m (unquantised) or backbone=qwen3-8b (NF4) for its settings."
+                "Start from backbone=smollm2-135m (unquantised) or backbone=qwen3-8b (NF4)."
             )
         if kind != "decoder" and (self.lora or self.quantize or self.activation_checkpointing):
             raise UserError(

@@ -189,7 +189,7 @@ def runs_packed(model: Any, causal: bool) -> bool:
 
     Some architectures accept the name of an attention function and never call it.
     """
-    ids = torch.arange(5, 12, device=model.device)[None]
+    ids = torch.arange(5, 9, device=model.device)[None]
     positions = torch.arange(ids.shape[1], device=model.device)[None] + first_position(model)
     calls = []
 

@@ -91,5 +91,5 @@ class TurnClassifier(Classifier):
 
 def _speaker_id(name: str) -> int:
     """Heads ask only whether two speakers are the same, so a hash serves, and needs no table."""
-    digest = hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=7).digest()
+    digest = hashlib.blake2b(name.casefold().encode(), digest_size=7).digest()
     return int.from_bytes(digest)

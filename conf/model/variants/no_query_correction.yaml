@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - /model/diarelay
+
+relay:
+  query_correction: false
