@@ -67,8 +67,8 @@ def test_every_model_leaves_a_whole_folder(finished, sample, variant):
 def test_test_is_scored_with_the_weights_of_the_best_dev_epoch(job):
     # With dev as the test file too, the two scores must be one.
     dev = locate(named("sample"), "dev")
-    settings = ["trainer.max_epochs=6", "optim.lr=0.02", "optim.schedule=constant"]
-    result = read_result(run(job(f"data.test={dev}", *settings)))
+    settings = ["trainer.max_epochs=8", "optim.lr=0.003", "optim.schedule=constant"]
+    result = read_result(run(job(f"+data.test={dev}", *settings)))
     by_epoch = result["dev_by_epoch"]
     assert by_epoch[-1] < max(by_epoch) == by_epoch[result["epoch"] - 1]
     assert result["metrics"]["test"] == result["metrics"]["dev"]
@@ -76,7 +76,7 @@ def test_test_is_scored_with_the_weights_of_the_best_dev_epoch(job):
 
 
 def test_tuning_never_reads_test(job):
-    folder = run(job("protocol=tune", "data.test=no-such-file.csv"))
+    folder = run(job("protocol=tune", "+data.test=no-such-file.csv"))
     assert read_result(folder)["metrics"]["test"] is None
     assert not (folder / "predictions.jsonl").exists()
 
@@ -98,7 +98,7 @@ def test_identity_follows_what_affects_the_result(job, toy, tmp_path):
 
     moved = shutil.copytree(toy("bert"), tmp_path / "elsewhere" / "toy-bert")
     data = shutil.copy(locate(named("sample"), "train"), tmp_path)
-    same = ["logger=wandb", "results_dir=x", "checkpoint.every_steps=3", f"data.train={data}"]
+    same = ["logger=wandb", "results_dir=x", "checkpoint.every_steps=3", f"+data.train={data}"]
     assert identity() == identity(*same, f"backbone.name={moved}")
 
     (moved / "config.json").write_text((moved / "config.json").read_text() + " ")
@@ -108,7 +108,7 @@ def test_identity_follows_what_affects_the_result(job, toy, tmp_path):
         "optim.lr=0.1",
         "model.mem_len=9",
         "trainer.devices=2",
-        f"data.test={dev}",
+        f"+data.test={dev}",
     ]
     assert len({identity(), identity(f"backbone.name={moved}"), *map(identity, different)}) == 7
 
@@ -155,8 +155,10 @@ def test_a_loss_that_is_not_finite_stops_the_run(job, tmp_path):
     assert not list(tmp_path.rglob("result.json"))
 
 
-def test_the_summary_says_when_only_one_class_is_predicted(job, capsys):
-    folder = run(job("optim.lr=1e-9", "optim.groups.classifier.lr=1e-9", "model.max_turn_tokens=3"))
+def test_the_summary_says_when_only_one_class_is_predicted(job, capsys, tmp_path):
+    rows = [f"{number},the same words each time,{'xy'[number % 2]}" for number in range(40)]
+    (file := tmp_path / "talk.csv").write_text("\n".join(["dialogue,text,label", *rows]))
+    folder = run(job("data=custom", f"data.train={file}", "model.max_turn_tokens=3"))
     assert len({line["predicted"] for line in read_predictions(folder)}) == 1
     summary = capsys.readouterr().out
     assert "predicts only one class" in summary

@@ -111,15 +111,9 @@ def load_backbone(
     """Load pretrained weights. `dtype` is that of frozen ones; trained ones are float32."""
     config = read_config(folder)
     kind = kind_of(config)
-    options: dict[str, Any] = {"dtype": dtype if kind == "decoder" else torch.float32}
-    if settings.quantize:
-        options["device_map"] = {"": device}
-        options["quantization_config"] = BitsAndBytesConfig(
-            load_in_4bit=True,
-            bnb_4bit_quant_type="nf4",
-            bnb_4bit_use_double_quant=True,
-            bnb_4bit_compute_dtype=dtype,
-        )
+    options = weight_options(
+        settings.quantize, device, dtype if kind == "decoder" else torch.float32
+    )
     try:
         model, report = auto_class(config).from_pretrained(
             folder, trust_remote_code=False, output_loading_info=True, **options
@@ -131,10 +125,7 @@ def load_backbone(
             f"The backbone in {folder} lacks weights, which would be left random: "
             f"{', '.join(missing[:3])}. Use a complete copy."
         )
-    for module in model.modules():
-        if hasattr(module, "support_avx512bf16_for_cpu"):
-            # Else one evaluation repacks the 4-bit weights, and later gradients are wrong.
-            module.support_avx512bf16_for_cpu = False
+    keep_gradients_right(model)
     if kind != "xlnet" and not _supported(model, kind):
         raise UserError(
             f"The backbone {settings.name} ({config.model_type}) does not run on erc-bench's "
@@ -142,6 +133,26 @@ def load_backbone(
             "like BERT or RoBERTa, or a decoder like Llama or Qwen3."
         )
     return prepare(model, load_tokenizer(folder, config), settings)
+
+
+def weight_options(quantize: bool, device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
+    """Arguments of `from_pretrained`."""
+    if not quantize:
+        return {"dtype": dtype}
+    nf4 = BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=dtype,
+    )
+    return {"dtype": dtype, "device_map": {"": device}, "quantization_config": nf4}
+
+
+def keep_gradients_right(model: Any) -> None:
+    """On some processors one evaluation repacks 4-bit weights, and later gradients are wrong."""
+    for module in model.modules():
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False
 
 
 def blank_backbone(folder: Path, settings: BackboneSettings) -> Backbone:
