@@ -28,7 +28,7 @@ class DialogXLLoop(Loop):
         super().__init__(work, careful)
         self.settings = work.settings["model"]
         self.tokenizer = AutoTokenizer.from_pretrained(work.folder)
-        self.xlnet = XLNetModel.from_pretrained(work.folder)
+        self.xlnet = XLNetModel.from_pretrained(work.folder, use_kernels=False)
         heads = assign_heads(self.settings["heads"], self.xlnet.config.n_head)
         self.kinds = self.tensor([KINDS.index(kind) for kind in heads])
         widths = [self.xlnet.config.d_model, *self.settings["classifier_widths"]]

@@ -7,7 +7,7 @@ position, and computes no logits that go unread.
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -129,16 +129,18 @@ class DiaRelayLoop(Loop):
     def _read_and_write(self, number: int, _: Any, inputs: tuple[Tensor], query: Tensor) -> Tensor:
         if query.shape[1] == 1:  # a token being generated
             return query
-        relay, before = self.relay[number], self.memory[number][: len(query)]
+        relay, before = cast(Relay, self.relay[number]), self.memory[number][: len(query)]
         with torch.autocast(query.device.type, enabled=False):
             turn = relay.projection(
                 (inputs[0].float() * self.on_target).sum(1) / self.on_target.sum(1)
             )
             dq, self.do = relay.dual_axis_read(before, turn)
             self.memory[number] = transition(before, turn.key, turn.value, turn.gate)
-        return query + (self.on_target * dq[:, None]).to(query.dtype)
+        return self._corrected(query, dq)
 
     def _correct_output(self, _: Any, __: Any, output: Tensor) -> Tensor:
-        if output.shape[1] == 1:
-            return output
-        return output + (self.on_target * self.do[:, None]).to(output.dtype)
+        return output if output.shape[1] == 1 else self._corrected(output, self.do)
+
+    def _corrected(self, states: Tensor, correction: Tensor | None) -> Tensor:
+        assert correction is not None
+        return states + (self.on_target * correction[:, None]).to(states.dtype)

@@ -100,7 +100,7 @@ class Predictor:
             scores, after = self.method(chunks, memory)
         turns = (turn for chunk in chunks for turn in chunk)
         named = zip(scores.named(self.method.labels), turns, strict=True)
-        return [Prediction(*pair, turn.shortened) for pair, turn in named], after
+        return [Prediction(label, p, turn.shortened) for (label, p), turn in named], after
 
 
 class Conversation:

@@ -39,7 +39,7 @@ def _describe(fault: Mapping[str, Any], group: str) -> str:
 
 def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings by the names that the command line gives them."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         nested = isinstance(value, Mapping)
         flat |= dotted(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}

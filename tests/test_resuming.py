@@ -36,15 +36,15 @@ def test_a_run_broken_after_every_step_ends_the_same(arguments, tmp_path, monkey
     settings += ["trainer.limit_train_batches=3", "checkpoint.every_steps=1"]
     unbroken = run(configure(arguments(*variant, *settings, f"results_dir={tmp_path / 'a'}")))
 
-    save = Checkpoints.on_train_batch_end
+    save = Checkpoints._save_if_due
 
-    def save_and_break(self, trainer, *arguments):
-        save(self, trainer, *arguments)
+    def save_and_break(self, trainer):
+        save(self, trainer)
         raise Interrupted
 
-    monkeypatch.setattr(Checkpoints, "on_train_batch_end", save_and_break)
+    monkeypatch.setattr(Checkpoints, "_save_if_due", save_and_break)
     job = configure(arguments(*variant, *settings, f"results_dir={tmp_path / 'b'}"))
-    for _ in range(6):
+    for _ in range(5):
         with pytest.raises(Interrupted):
             run(job)
     weights = torch.load(Plan.of(job).folder / "last.ckpt")["state_dict"]
@@ -53,7 +53,7 @@ def test_a_run_broken_after_every_step_ends_the_same(arguments, tmp_path, monkey
         == read_result(unbroken)["cost"]["trainable_parameters"]
     )
     resumed = run(job)
-    assert read_result(resumed)["resumed_from_step"] == 6
+    assert read_result(resumed)["resumed_from_step"] == 5
     assert_same_result(resumed, unbroken)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -10,15 +11,17 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from erc_bench.training.dashboard import dashboard
 from tests.helpers import RUN_PY, read_result
 
 
 @pytest.fixture
 def command(arguments, tmp_path):
     def completed(*more, **environment):
-        settings = ["trainer.max_epochs=1", "trainer.log_every_n_steps=2", *more]
+        flags = [word for word in more if word == "-m"]
+        settings = ["trainer.max_epochs=1", "trainer.log_every_n_steps=2", *more[len(flags) :]]
         return subprocess.run(
-            [sys.executable, RUN_PY, *arguments("dialogxl", "bert"), *settings],
+            [sys.executable, RUN_PY, *flags, *arguments("dialogxl", "bert"), *settings],
             cwd=tmp_path,
             env=os.environ | environment,
             capture_output=True,
@@ -78,6 +81,12 @@ def test_launchers_finish_a_sweep(command, tmp_path, launcher):
     assert "(2)" in sweep.stdout.partition("Test scores")[2]
 
 
+def test_each_job_of_a_sweep_can_use_two_ranks(command, tmp_path):
+    sweep = command("-m", "seed=0,1", "trainer.devices=2")
+    assert sweep.returncode == 0, sweep.stderr
+    assert [read_result(run)["ranks"] for run in runs_in(tmp_path)] == [2, 2]
+
+
 def test_the_slurm_launcher_requeues(command):
     shown = command("hydra/launcher=slurm", "--cfg", "hydra", "--package", "hydra.launcher").stdout
     assert "SlurmLauncher" in shown
@@ -87,14 +96,30 @@ def test_the_slurm_launcher_requeues(command):
 def test_an_offline_wandb_sweep_reads_back(command, sample, tmp_path):
     sweep = command("-m", "logger=wandb", "seed=0,1", "model.mem_len=20,40")
     assert sweep.returncode == 0, sweep.stderr
-    groups = {}
+    seen, groups = set(), set()
     for run in runs_in(tmp_path):
         (logged,) = run.glob("wandb/offline-run-*")
-        summary = json.loads(
+        read = json.loads(
             subprocess.check_output([sys.executable, "-m", "wandb", "leet", "summary", logged])
         )
-        print(json.dumps(summary))
-        assert False
+        result, summary = read_result(run), read["summary"]
+        assert (read["state"], read["run_id"]) == ("finished", result["id"][:32])
+        assert read["config"] == result["config"]
+        assert summary["test/headline"] == result["metrics"]["test"]["headline"]
+        assert summary["dev/headline"] == result["dev_by_epoch"][0]
+        assert {"train/loss", "test/f1/joy", "test/confusion_table"} <= set(summary)
+        for section in dashboard("someone", "erc-bench").sections:
+            for panel in section.panels:
+                assert panel.title in summary
+
+        sent = b"".join(path.read_bytes() for path in logged.rglob("*") if path.is_file())
+        texts = (t.text for split in sample.splits.values() for d in split for t in d.turns)
+        assert not any(text.encode() in sent for text in texts if len(text) > 15)
+        (group,) = set(re.findall(rb"dialogxl-sample-toy-bert-[0-9a-f]{8}", sent))
+        seen.add((result["config"]["model"]["mem_len"], result["seed"]))
+        groups.add((result["config"]["model"]["mem_len"], group))
+    assert seen == {(20, 0), (20, 1), (40, 0), (40, 1)}
+    assert len(groups) == len({group for _, group in groups}) == 2
 
 
 def test_a_run_survives_a_wandb_server_that_refuses_it(command, empty_server, tmp_path):

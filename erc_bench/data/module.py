@@ -154,11 +154,10 @@ class DialogueData(LightningDataModule):
         """Each dialogue goes whole to one rank, so each turn is scored exactly once."""
         split = self.splits[name]
         share = list(enumerate(split.costs))[self._rank :: self._ranks]
-        batches: Any = [
-            Batch(split, [chunks]) for chunks in scoring_passes(share, self._scoring_budget)
-        ]
+        passes = scoring_passes(share, self._scoring_budget)
         # A rank with no batch would skip the loop and leave the others waiting for it.
-        return DataLoader(batches or [Batch(split, [])], batch_size=None)
+        batches: Any = [Batch(split, [chunks]) for chunks in passes] or [Batch(split, [])]
+        return DataLoader(batches, batch_size=None)
 
     def transfer_batch_to_device(self, batch: Batch, device: Any, dataloader_idx: int) -> Batch:
         return batch  # token ids stay on the host until a method lays them out

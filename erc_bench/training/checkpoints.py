@@ -43,6 +43,14 @@ class Checkpoints(Callback):
         self._saved_time = time.monotonic()
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if not trainer.is_last_batch:  # resuming from there, Lightning would skip the dev scores
+            self._save_if_due(trainer)
+
+    def on_train_epoch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.current_epoch + 1 != trainer.max_epochs:
+            self._save_if_due(trainer)
+
+    def _save_if_due(self, trainer: Trainer) -> None:
         steps = trainer.global_step - self._saved_step
         overdue = time.monotonic() - self._saved_time >= 60 * self._settings.every_minutes
         # Ranks save together, so the first one's clock decides.

@@ -15,7 +15,7 @@ def dashboard(entity: str, project: str) -> workspaces.Workspace:
         panels.LinePlot(title=y, x="trainer/global_step", y=[y], groupby_rangefunc="stddev")
         for y in ("dev/headline", "train/loss", "lr/backbone")
     ]
-    sections = {
+    sections: dict[str, list] = {
         "Scores": bars("test/headline", "test/accuracy", "test/macro_f1", "best_dev/headline"),
         "Training": curves,
         "Cost": bars(
@@ -27,8 +27,7 @@ def dashboard(entity: str, project: str) -> workspaces.Workspace:
         project=project,
         name="erc-bench",
         sections=[
-            workspaces.Section(name, panels=list(plots), is_open=True)
-            for name, plots in sections.items()
+            workspaces.Section(name, panels=plots, is_open=True) for name, plots in sections.items()
         ],
         runset_settings=workspaces.RunsetSettings(groupby=[workspaces.Metric("Group")]),
     )

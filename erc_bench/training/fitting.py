@@ -43,7 +43,8 @@ class Fitting:
         self.memory, self.throughput = DialogueMemory(), Throughput()
         self.scorer = Scorer(method.labels)
         self.best = BestEpoch(self.scorer)
-        own = [self.memory, self.scorer, self.best, self.throughput, Curves(self.scorer)]
+        curves = Curves(self.scorer, settings.log_every_n_steps)
+        own = [self.memory, self.scorer, self.best, self.throughput, curves]
         shown = [Progress(self.scorer)] if settings.enable_progress_bar else []
         self.trainer = _trainer(settings, "dev" in splits, [*own, *shown, *callbacks], loggers)
         device = settings.device_list()[0]

@@ -67,8 +67,8 @@ class Progress(Callback):
 class Curves(Callback):
     """Logs the mean loss since it was last logged, the rates, and each epoch's dev scores."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
+    def __init__(self, scorer: Scorer, every_steps: int) -> None:
+        self._scorer, self._every_steps = scorer, every_steps
         self._losses: list[Any] = []
 
     def on_train_batch_end(
@@ -76,7 +76,7 @@ class Curves(Callback):
     ) -> None:
         if batch.labelled:
             self._losses.append(outputs["loss"])
-        if len(self._losses) == trainer.log_every_n_steps:
+        if len(self._losses) == self._every_steps:
             loss = trainer.strategy.reduce(sum(self._losses) / len(self._losses))
             rates = {f"lr/{g['name']}": g["lr"] for g in trainer.optimizers[0].param_groups}
             self._log(trainer, {"train/loss": float(loss), **rates})

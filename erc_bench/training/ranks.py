@@ -13,6 +13,7 @@ import torch
 import torch.multiprocessing
 from filelock import FileLock, Timeout
 from lightning_fabric.plugins.environments.lightning import find_free_network_port
+from torch.multiprocessing.spawn import ProcessException
 
 from erc_bench.devices import reusing_memory
 from erc_bench.errors import UserError
@@ -31,7 +32,7 @@ def on_every_rank(work: Callable[[int], None], ranks: int) -> None:
     threads = max(1, torch.get_num_threads() // ranks)
     try:
         torch.multiprocessing.spawn(_rank, (work, find_free_network_port(), threads, errors), ranks)
-    except torch.multiprocessing.ProcessException:
+    except ProcessException:
         if errors.empty():
             raise
         raise UserError(errors.get()) from None

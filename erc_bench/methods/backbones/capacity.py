@@ -57,7 +57,7 @@ def training_bytes(settings: BackboneSettings, outline: Outline, dtype: torch.dt
     if settings.lora is None:
         return outline.parameters * _TRAINED_BYTES + activations
     dense = outline.parameters - outline.embeddings
-    frozen = outline.embeddings * dtype.itemsize
-    frozen += dense * (0.52 if settings.quantize else dtype.itemsize)
+    dense_bytes = 0.52 if settings.quantize else dtype.itemsize
+    frozen = outline.embeddings * dtype.itemsize + dense * dense_bytes
     lora = 18.5 * outline.width * settings.lora.rank * outline.layers  # over a layer's 7 matrices
     return frozen + lora * _TRAINED_BYTES + activations

@@ -137,15 +137,17 @@ def load_backbone(
 
 def weight_options(quantize: bool, device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
     """Arguments of `from_pretrained`."""
+    # By default transformers swaps layers for kernels from the Hub, which no record would pin.
+    options = {"dtype": dtype, "use_kernels": False}
     if not quantize:
-        return {"dtype": dtype}
+        return options
     nf4 = BitsAndBytesConfig(
         load_in_4bit=True,
         bnb_4bit_quant_type="nf4",
         bnb_4bit_use_double_quant=True,
         bnb_4bit_compute_dtype=dtype,
     )
-    return {"dtype": dtype, "device_map": {"": device}, "quantization_config": nf4}
+    return options | {"device_map": {"": device}, "quantization_config": nf4}
 
 
 def keep_gradients_right(model: Any) -> None:

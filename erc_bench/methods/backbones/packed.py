@@ -195,9 +195,9 @@ def runs_packed(model: Any, causal: bool) -> bool:
 
     def attend(call: LayerCall) -> Tensor:
         calls.append(call.layer)
-        inputs = (states.transpose(0, 1) for states in (call.query, call.key, call.value))
+        query, key, value = (part.transpose(0, 1) for part in (call.query, call.key, call.value))
         return F.scaled_dot_product_attention(
-            *inputs, is_causal=causal, scale=call.scale, enable_gqa=True
+            query, key, value, is_causal=causal, scale=call.scale, enable_gqa=True
         ).transpose(0, 1)
 
     try:

@@ -34,7 +34,7 @@ class Sight:
         key_turn, key_speaker, key_slot, key_kept = self._key[:4, :, None]  # [blocks, 1, K]
 
         # Number each block's turns from zero, and let one query stand for each.
-        count = max(np.ptp(layout.tokens.turn[rows[block.queries]]) for block in tile.blocks) + 1
+        count = 1 + max(int(np.ptp(layout.tokens.turn[rows[b.queries]])) for b in tile.blocks)
         local_turn = turn - turn[:, :1]
         wanted = torch.arange(count, device=device).repeat(len(turn), 1)
         first = torch.searchsorted(local_turn, wanted).clamp(max=turn.shape[1] - 1)

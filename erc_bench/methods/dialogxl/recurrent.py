@@ -1,7 +1,8 @@
 """A classifier over turns that may see earlier turns through memory, on any kind of backbone."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated
 
 import torch
@@ -81,11 +82,10 @@ class TurnClassifier(Classifier):
         embeddings = model.get_input_embeddings()(torch.tensor(layout.ids, device=self.device))
         if added_embeddings is not None:
             embeddings = embeddings + added_embeddings.to(embeddings.dtype)
-        arguments = (model, layout, self.reach, embeddings, self.turn_bias)
-        if self.kind == "xlnet":
-            features, states = run_xlnet(*arguments)
-        else:
-            features, states = run_stock(*arguments, causal=self.kind == "decoder", **inputs)
+        run: Callable = run_xlnet
+        if self.kind != "xlnet":
+            run = partial(run_stock, causal=self.kind == "decoder", inputs=inputs)
+        features, states = run(model, layout, self.reach, embeddings, self.turn_bias)
         return features, layout.memory_after(states)
 
 

@@ -3,6 +3,7 @@
 Memory is each layer's keys and values.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -29,7 +30,7 @@ def run_stock(
     turn_bias: Tensor | None,
     *,
     causal: bool,
-    **inputs: Tensor,
+    inputs: Mapping[str, Tensor],
 ) -> tuple[Tensor, list[Tensor]]:
     """Each turn's vector, and what each layer remembers of every row."""
     device = embeddings.device

@@ -1,13 +1,13 @@
 """Putting the relay into a stock model's attention (equations 1, 11 and 12)."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
 from erc_bench.methods.backbones.packed import mean_of_rows, runs_of_rows
-from erc_bench.methods.diarelay.relay import Projection, Relay
+from erc_bench.methods.diarelay.relay import Relay
 
 
 class Stop(NamedTuple):
@@ -27,7 +27,7 @@ class RelayPass:
     """
 
     def __init__(
-        self, relays: Sequence[Relay], routes: Sequence[Sequence[Stop]], start: Tensor
+        self, relays: nn.ModuleList, routes: Sequence[Sequence[Stop]], start: Tensor
     ) -> None:
         """`start` is R before each route: `[routes, relays, r, r]`."""
         device = start.device
@@ -48,10 +48,10 @@ class RelayPass:
 
     def corrections(self, number: int, hidden: Tensor) -> tuple[Tensor | None, Tensor | None]:
         """dq and do for every stop, from the attention block's input, `[rows, width]`."""
-        relay = self._relays[number]
+        relay = cast(Relay, self._relays[number])
         with torch.autocast("cuda" if hidden.is_cuda else "cpu", enabled=False):
             pooled = mean_of_rows(hidden.float(), *self._spans).unflatten(0, self._shape)
-            turns: Projection = relay.projection(pooled)
+            turns = relay.projection(pooled)
             read, self._end[number] = relay.scan(
                 self._start[:, number], turns, self._real, self._cut
             )

@@ -1,6 +1,6 @@
 """A language model that answers a prompt with the label, without the relay and with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
 import torch
@@ -39,7 +39,7 @@ class Packed(NamedTuple):
 
 
 class LoraOnly(Method):
-    settings_groups: ClassVar = {"model": PromptSettings}
+    settings_groups: ClassVar[Mapping[str, type[Settings]]] = {"model": PromptSettings}
     backbone_kinds = ("decoder",)
     gradient_span = 1
 
@@ -154,7 +154,7 @@ class DiaRelay(LoraOnly):
                 for lines in chunk
             ]
             start = zero.expand(len(routes), -1, -1, -1)
-        return RelayPass(list(self.relay), routes, start)
+        return RelayPass(self.relay, routes, start)
 
     def _memory_after(self, packed: Packed) -> list[Memory]:
         if not (self.carried and packed.relay):
