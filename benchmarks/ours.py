@@ -9,7 +9,6 @@ from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModel
 
 from benchmarks.work import Probabilities, Timed, Work, now, timed
-from erc_bench.devices import reusing_memory
 from erc_bench.dialogue import Dialogue
 from erc_bench.methods.backbones.loading import load_backbone
 from erc_bench.methods.base import Method
@@ -64,9 +63,8 @@ def train(work: Work, optim: dict[str, Any]) -> Timed:
     trainer = TrainerSettings.parse(
         {"max_epochs": 2, "accelerator": work.device.type, "enable_progress_bar": False}
     )
-    with reusing_memory():  # as every run does
-        splits = {"train": work.dialogues}
-        Fitting(build(work), splits, OptimSettings.parse(optim), trainer, 0, [clock]).fit()
+    splits = {"train": work.dialogues}
+    Fitting(build(work), splits, OptimSettings.parse(optim), trainer, 0, [clock]).fit()
     return Timed(clock.ends[1] - clock.ends[0])
 
 

@@ -12,6 +12,7 @@ import torch
 from erc_bench.errors import UserError
 
 Precision = Literal["32-true", "bf16-mixed"]
+_LIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
@@ -44,18 +45,26 @@ def default_token_budget(device: torch.device, *, training: bool) -> int:
 
 @contextmanager
 def reusing_memory() -> Iterator[None]:
-    """Keep freed memory for the next step, and give it all back at the end of the block.
+    """Inside the block, keep freed memory for the next pass.
 
     Left alone, glibc returns each large tensor to the system and faults its pages in again.
     """
-    libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-    if libc:
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    _set_thresholds(mapping=2**30, trimming=2**31 - 1)
     try:
         yield
-    finally:
-        gc.collect()
-        torch.cuda.empty_cache()
-        if libc:
-            libc.malloc_trim(0)
+    finally:  # where glibc itself moves them in a program that frees large blocks
+        _set_thresholds(mapping=2**25, trimming=2**26)
+
+
+def release_memory() -> None:
+    """Give back what a finished job held, so that the next in this process starts afresh."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    if _LIBC:
+        _LIBC.malloc_trim(0)
+
+
+def _set_thresholds(mapping: int, trimming: int) -> None:
+    if _LIBC:
+        _LIBC.mallopt(_M_MMAP_THRESHOLD, mapping)
+        _LIBC.mallopt(_M_TRIM_THRESHOLD, trimming)

@@ -14,7 +14,13 @@ from erc_bench.data.module import encode_dialogues
 from erc_bench.data.readers.cells import clean_id, clean_text
 from erc_bench.data.readers.rows import MAX_TURN_CHARACTERS
 from erc_bench.data.stream import scoring_passes
-from erc_bench.devices import compute_dtype, default_precision, default_token_budget, named_device
+from erc_bench.devices import (
+    compute_dtype,
+    default_precision,
+    default_token_budget,
+    named_device,
+    reusing_memory,
+)
 from erc_bench.dialogue import Dialogue, Turn
 from erc_bench.errors import UserError
 from erc_bench.evaluation.records import Record
@@ -91,6 +97,7 @@ class Predictor:
                 for (dialogue, turn), prediction in zip(places, predictions, strict=True):
                     yield dialogue, turn, prediction
 
+    @reusing_memory()
     @torch.inference_mode()
     def score(
         self, chunks: Chunks, memory: Sequence[Memory]

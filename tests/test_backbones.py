@@ -157,12 +157,17 @@ def test_nf4_gradients_are_the_same_after_an_evaluation(subject, tokenizer, tmp_
     assert_close(trained(evaluate_first=True), fresh, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("rows", [96, 131, 1100])
-def test_dense_is_linear(monkeypatch, rows):
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("weights", ["plain", "transposed", "frozen"])
+@pytest.mark.parametrize("rows", [1, 96, 131, 1100])
+def test_dense_is_linear(monkeypatch, rows, weights):
     monkeypatch.setattr(layers, "_MKL_IS_SLOW", True)
     torch.manual_seed(0)
     shapes = {"inputs": (1, rows, 100), "weight": (120, 100), "bias": (120,)}
     values = {name: torch.randn(shape, requires_grad=True) for name, shape in shapes.items()}
+    if weights == "transposed":
+        values["weight"] = torch.randn(100, 120).T.requires_grad_()
+    values["weight"].requires_grad_(weights != "frozen")
     ours, theirs = layers.dense(*values.values()), F.linear(*values.values())
     assert_close(ours, theirs)
     assert_close(gradients(ours.square().mean(), values), gradients(theirs.square().mean(), values))

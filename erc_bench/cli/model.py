@@ -145,11 +145,10 @@ def _labelled(
     model: "Predictor", dialogues: Sequence[Dialogue]
 ) -> Iterator[tuple[Dialogue, int, "Prediction"]]:
     """`model.stream`, with its progress and the number of shortened turns on standard error."""
-    from erc_bench.devices import reusing_memory
     from erc_bench.training.progress import progress_bar
 
     shortened, total = 0, sum(len(dialogue.turns) for dialogue in dialogues)
-    with reusing_memory(), progress_bar("labelling", "turn", total, delay=1) as bar:
+    with progress_bar("labelling", "turn", total, delay=1) as bar:
         for dialogue, number, prediction in model.stream(dialogues):
             shortened += prediction.shortened
             bar.update()

@@ -11,7 +11,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.strategies import DDPStrategy
 
 from erc_bench.data.module import DialogueData
-from erc_bench.devices import default_token_budget
+from erc_bench.devices import default_token_budget, reusing_memory
 from erc_bench.dialogue import Dialogue
 from erc_bench.errors import UserError
 from erc_bench.evaluation.records import Metrics
@@ -60,6 +60,7 @@ class Fitting:
         )
         self._check_limits(settings)
 
+    @reusing_memory()
     def fit(self, checkpoint: Path | None = None) -> Metrics | None:
         """Train, and leave the method with the best epoch's weights. Gives its dev scores."""
         self.trainer.fit(self.method, datamodule=self.data, ckpt_path=checkpoint)
@@ -68,6 +69,7 @@ class Fitting:
         self.method.load_trained_weights(self.best.weights)
         return self.best.by_epoch[self.best.index]
 
+    @reusing_memory()
     def test(self) -> Metrics:
         self.trainer.test(self.method, datamodule=self.data, verbose=False)
         return self.scorer.metrics

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from lightning_fabric.plugins.environments.lightning import find_free_network_port
 from torch.multiprocessing.spawn import ProcessException
 
-from erc_bench.devices import reusing_memory
+from erc_bench.devices import release_memory
 from erc_bench.errors import UserError
 
 
@@ -25,8 +25,8 @@ def on_every_rank(work: Callable[[int], None], ranks: int) -> None:
     Lightning's own launcher would start the whole command again in each, a sweep included.
     """
     if ranks == 1:
-        with reusing_memory():
-            work(0)
+        release_memory()
+        work(0)
         return
     errors = torch.multiprocessing.get_context("spawn").SimpleQueue()
     threads = max(1, torch.get_num_threads() // ranks)
@@ -42,8 +42,7 @@ def _rank(rank: int, work: Callable[[int], None], port: int, threads: int, error
     os.environ.update(LOCAL_RANK=str(rank), MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
     torch.set_num_threads(threads)
     try:
-        with reusing_memory():
-            work(rank)
+        work(rank)
     except UserError as error:
         errors.put(str(error))
         raise

@@ -1,5 +1,7 @@
 """Dense layers and dropout at a CPU's full speed. On a GPU they are PyTorch's own."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,27 +12,55 @@ _MKL_IS_SLOW = (
     and torch.backends.mkldnn.is_available()
     and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 )
-_LEAST_SIDE = 96  # below this, setting the convolution up costs more than it saves
+_LEAST_SIDE = 96  # of a weight; for a thinner one oneDNN gains nothing
 
 
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`.
 
     PyTorch sends float32 products to MKL, which on AMD processors runs at half the rate of oneDNN.
-    A 1x1 convolution is the same product, gradients included, and goes to oneDNN.
     """
     rows = inputs.shape[:-1].numel()
-    on_mkl = inputs.is_cpu and inputs.dtype == torch.float32
-    if not (_MKL_IS_SLOW and on_mkl and min(rows, *weight.shape) >= _LEAST_SIDE):
+    on_mkl = (
+        inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    )
+    if not (_MKL_IS_SLOW and on_mkl and rows and min(weight.shape) >= _LEAST_SIDE):
         return F.linear(inputs, weight, bias)
     # oneDNN compiles and keeps a kernel for each shape, so allow only 32 lengths an octave.
-    spare = -rows % max(16, 2 ** (rows.bit_length() - 6))
-    pixels = inputs.reshape(rows, -1)
+    spare = -rows % max(8, 2 ** (rows.bit_length() - 6))
+    matrix = inputs.reshape(rows, -1)
     if spare:
-        pixels = torch.cat([pixels, pixels.new_zeros(spare, pixels.shape[1])])
-    image = pixels[None, :, None].permute(0, 3, 1, 2)  # channels last: no copy
-    outputs = F.conv2d(image, weight[:, :, None, None], bias).permute(0, 2, 3, 1)
-    return outputs.reshape(rows + spare, -1)[:rows].view(*inputs.shape[:-1], -1)
+        matrix = torch.cat([matrix, matrix.new_zeros(spare, matrix.shape[1])])
+    return _OneDnnLinear.apply(matrix, weight, bias)[:rows].view(*inputs.shape[:-1], -1)
+
+
+def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The operator that `torch.compile` emits for a linear layer. It has no gradient of its own."""
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs if context.needs_input_grad[1] else None, weight)
+        return _product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = context.saved_tensors
+        for_inputs, for_weight, for_bias = context.needs_input_grad
+        return (
+            _product(gradient, weight.T) if for_inputs else None,
+            _weight_gradient(inputs, weight, gradient) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )
+
+
+def _weight_gradient(inputs: Tensor, weight: Tensor, gradient: Tensor) -> Tensor:
+    """Laid out as the weight is, which spares a copy. XLNet's are stored transposed."""
+    if weight.is_contiguous():
+        return _product(gradient.T, inputs.T)
+    return _product(inputs.T, gradient.T).T
 
 
 def dropout(inputs: Tensor, share: float) -> Tensor:
