@@ -1,6 +1,8 @@
 """Train and score: `python run.py model=dialogxl data=meld`. The same as `erc-bench train`."""
 
-from erc_bench.training.entry import main
+import sys
+
+from erc_bench.cli.training import train
 
 if __name__ == "__main__":
-    main()
+    train(sys.argv[1:])

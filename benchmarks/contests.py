@@ -64,7 +64,7 @@ CONTESTS = [
     Contest(
         "dialogxl-meld",
         "meld",
-        8,
+        5,
         _scoring(DialogXLLoop, settings.AUTHORS_BATCH["meld"]),
         [Line("DialogXL, scoring MELD", (10, 20))],
         settings.DIALOGXL["meld"],
@@ -80,7 +80,7 @@ CONTESTS = [
     Contest(
         "dialogxl-epoch",
         "meld",
-        4,
+        3,
         {
             "ours": _training("dialogxl", "fast"),
             "ours, paper": _training("dialogxl", "paper"),

@@ -15,24 +15,17 @@ def ratio_table(outcomes: Sequence[Outcome], matrix_rate: float) -> Table:
         for line in contest.lines:
             own, target = trials[line.ours], line.targets[work.device.type == "cuda"]
             share = operations / median(trial.seconds for trial in own) / matrix_rate
-            rows.append(
-                [
-                    line.title,
-                    f"{target:g}x",
-                    _spread(_ratios(trials["paper"], own), "{:.1f}", "x"),
-                    _spread(_ratios(trials[line.careful], own), "{:.1f}", "x"),
-                    f"{share:.0%}",
-                    _spread(
-                        [100 * (r - 1) for r in _ratios(own, trials["no relay"])], "{:.1f}", "%"
-                    )
-                    if "no relay" in trials
-                    else "",
-                ]
-            )
+            overhead = ""
+            if "no relay" in trials:
+                excess = [100 * (ratio - 1) for ratio in _ratio(own, trials["no relay"])]
+                overhead = _spread(excess, "{:+.0f}", "%")
+            ratios = (_ratio(trials[side], own) for side in ("paper", line.careful))
+            shown = (_spread(ratio, "{:.1f}", "x") for ratio in ratios)
+            rows.append([line.title, f"{target:g}x", *shown, f"{share:.0%}", overhead])
     header = ["Work", "Target", "Against the paper", "Against a careful loop"]
     header += ["Of matrix rate", "Relay's overhead"]
     notes = [
-        "The median of the rounds' ratios (lowest to highest).",
+        "Ratios of median times (the lowest to the highest for any two trials).",
         f"A large matrix product runs at {matrix_rate / 1e9:,.0f} GFLOP/s here.",
     ]
     return Table("Speed", header, rows, notes=notes)
@@ -49,19 +42,21 @@ def trial_table(outcomes: Sequence[Outcome]) -> Table:
                 [
                     contest.name,
                     about,
-                    name,
+                    f"{name} ({len(side)})",
                     _spread([turns / trial.seconds for trial in side], "{:.1f}"),
                     f"{max(trial.peak_bytes for trial in side) / 1e9:.1f}",
                     _disagreement(side[0], trials["ours"][0]) if name != "ours" else "",
                 ]
             )
-    header = ["Contest", "On", "Side", "Turns a second", "Peak GB", "Differs from ours by"]
+    header = ["Contest", "On", "Side (trials)", "Turns a second", "Peak GB", "Differs from ours by"]
     notes = ["The median (lowest to highest). The last column is the largest gap in a probability."]
     return Table("Trials", header, rows, 3, notes)
 
 
-def _ratios(first: Sequence[Trial], second: Sequence[Trial]) -> list[float]:
-    return [one.seconds / other.seconds for one, other in zip(first, second, strict=True)]
+def _ratio(first: Sequence[Trial], second: Sequence[Trial]) -> list[float]:
+    """Of their times: the lowest for any two trials, that of the medians, and the highest."""
+    above, below = ([trial.seconds for trial in side] for side in (first, second))
+    return [min(above) / max(below), median(above) / median(below), max(above) / min(below)]
 
 
 def _spread(values: Sequence[float], form: str, unit: str = "") -> str:

@@ -26,6 +26,7 @@ from erc_bench.quiet import quieten_libraries
 from erc_bench.training.meters import PeakMemory
 
 T = TypeVar("T")
+_LONG_ENOUGH = 60  # seconds; a trial this long averages out its own noise, and is not repeated
 _VOCABULARY = 8000  # gives about as many tokens a turn as the real tokenizers do
 
 
@@ -59,6 +60,8 @@ class Bench:
         trials: dict[str, list[Trial]] = {name: [] for name in contest.sides}
         for _ in range(self.repeats):
             for name, side in contest.sides.items():
+                if trials[name] and trials[name][0].seconds > _LONG_ENOUGH:
+                    continue
                 trials[name].append(apart(_trial, side, work))
                 print(f"{contest.name}, {name}: {trials[name][-1].seconds:.2f} s", file=sys.stderr)
         operations = apart(ours.dense_operations, work, contest.training)

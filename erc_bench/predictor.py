@@ -1,5 +1,6 @@
 """Labelling conversations with a trained model, on the code path that training scores with."""
 
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ class Predictor:
         self.labels = method.labels.names
         self.token_budget = default_token_budget(method.device, training=False)
         self._dtype = compute_dtype(default_precision(method.device))
+        self._one_pass_at_a_time = threading.Lock()  # a pass may put hooks on the shared model
 
     @classmethod
     def load(
@@ -103,7 +105,8 @@ class Predictor:
         self, chunks: Chunks, memory: Sequence[Memory]
     ) -> tuple[list[Prediction], list[Memory]]:
         mixed = self._dtype != torch.float32
-        with torch.autocast(self.method.device.type, torch.bfloat16, enabled=mixed):
+        autocast = torch.autocast(self.method.device.type, torch.bfloat16, enabled=mixed)
+        with self._one_pass_at_a_time, autocast:
             scores, after = self.method(chunks, memory)
         turns = (turn for chunk in chunks for turn in chunk)
         named = zip(scores.named(self.method.labels), turns, strict=True)

@@ -5,6 +5,8 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -78,6 +80,28 @@ def test_state_stops_growing_however_many_speak(finished, tmp_path, variant):
             chat.save(tmp_path / "state")
             sizes.append((tmp_path / "state").stat().st_size)
     assert sizes[1] == pytest.approx(sizes[0], abs=64)
+
+
+def test_conversations_in_threads_share_one_model(finished, sample):
+    model = erc_bench.load(finished(*MODELS[1], *TRAINED), device="cpu")
+
+    def talk(dialogue):
+        chat = model.conversation()
+        return [chat.add(turn.speaker, turn.text) for turn in dialogue.turns]
+
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(talk, sample.splits["test"]))
+    assert together == list(map(talk, sample.splits["test"]))
+
+
+def test_the_manuals_example_runs(folder, tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[1] / "docs" / "using-a-model.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    capsys.readouterr()
+    exec(page.partition("```python")[2].partition("```")[0], {"RUN": folder})
+    labels = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert len(labels) == 4
+    assert labels[:2] == labels[2:]
 
 
 def test_state_is_refused_by_another_model_or_when_damaged(model, finished, tmp_path):

@@ -1,7 +1,10 @@
 """A broken run ends as an unbroken one does, on one device or two."""
 
+import errno
+import fcntl
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -11,6 +14,7 @@ import pytest
 import torch
 
 from erc_bench.errors import UserError
+from erc_bench.training import claims
 from erc_bench.training.checkpoints import Checkpoints
 from erc_bench.training.composition import configure
 from erc_bench.training.plan import Plan
@@ -116,6 +120,22 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(arguments, tmp_path, monkey
         patch.setattr(torch, "save", save_until_full)
         run(job)
     assert read_result(run(job))["resumed_from_step"] == 2
+
+
+def test_without_file_locks_a_dead_nodes_claim_lapses(tmp_path, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", no_locks)
+    monkeypatch.setattr(claims, "LEASE_SECONDS", 0.6)
+    with claims.claimed(tmp_path):
+        with pytest.raises(UserError, match="Another job"), claims.claimed(tmp_path):
+            pass
+        left_behind = (tmp_path / ".lease").read_text().replace(socket.gethostname(), "other-node")
+    assert "other-node" in left_behind
+    (tmp_path / ".lease").write_text(left_behind)
+    with claims.claimed(tmp_path):
+        assert "other-node" not in (tmp_path / ".lease").read_text()
 
 
 def test_jobs_side_by_side_get_a_gpu_each(tmp_path):

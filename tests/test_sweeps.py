@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,6 +12,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from erc_bench.data.catalogue import named
+from erc_bench.data.locating import locate
 from erc_bench.training.dashboard import dashboard
 from tests.helpers import RUN_PY, read_result
 
@@ -57,6 +60,13 @@ def test_a_failed_job_stops_no_other_and_is_named_at_the_end(command, tmp_path):
     assert "Warning" not in sweep.stderr
     assert "Traceback" not in sweep.stderr
     assert os.listdir(tmp_path) == ["runs"]  # noqa: PTH208
+
+
+def test_file_names_are_taken_as_typed(command, tmp_path):
+    shutil.copy(locate(named("sample"), "train"), tmp_path / "données, Ann's (1).csv")
+    done = command("data=custom", "data.train=données, Ann's (1).csv", "results_dir=résultats")
+    assert done.returncode == 0, done.stderr
+    assert len(list(tmp_path.glob("résultats/*/result.json"))) == 1
 
 
 def test_an_unreachable_backbone_gives_a_short_message(command, empty_server, tmp_path):

@@ -14,5 +14,8 @@ optim:
   groups:
     classifier: {lr: 1e-3}
 
+model:
+  classifier_widths: [300]  # the authors' three layers take most of a short run to start learning
+
 trainer:
   max_epochs: ${by:${data.name},{iemocap:5,dailydialog:2,sample:15,other:3}}

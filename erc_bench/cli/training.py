@@ -1,8 +1,11 @@
 """`erc-bench train`, `check` and `dashboard`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
+
+_PATHS = ("data.train", "data.dev", "data.test", "data.folder", "backbone.name", "results_dir")
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -23,8 +26,26 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 def train(arguments: Sequence[str]) -> None:
     from erc_bench.training.entry import main
 
-    sys.argv = ["erc-bench train", *arguments]
+    sys.argv = ["erc-bench train", *map(_quoted_if_needed, arguments)]
     main()
+
+
+def _quoted_if_needed(argument: str) -> str:
+    """Hydra's grammar has no place for names such as `données.csv` or `chats (1).csv`."""
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+    from hydra.core.override_parser.types import Quote, QuotedString
+    from hydra.errors import HydraException
+
+    name, _, value = argument.partition("=")
+    if name.lstrip("+") not in _PATHS:
+        return argument
+    try:
+        if not (value and os.path.lexists(value)):  # else it may be a sweep, or quoted already
+            OverridesParser.create().parse_overrides([argument])
+            return argument
+    except HydraException:
+        pass
+    return f"{name}={QuotedString(value, Quote.double).with_quotes()}"
 
 
 def _check(options: argparse.Namespace) -> None:

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from erc_bench.errors import UserError
@@ -16,6 +15,7 @@ from erc_bench.evaluation.records import RESULT, Record, SplitMetrics, write_pre
 from erc_bench.methods import saving
 from erc_bench.quiet import quieten_libraries
 from erc_bench.training.checkpoints import CHECKPOINT, Checkpoints
+from erc_bench.training.claims import claimed
 from erc_bench.training.fitting import Fitting
 from erc_bench.training.loggers import loggers_for
 from erc_bench.training.meters import PeakMemory
@@ -32,7 +32,7 @@ def run(job: Job) -> Path:
     if (plan.folder / RESULT).exists():
         print("This run is already finished.", file=sys.stderr)
     else:
-        with _claimed(plan.folder), _devices(job) as trainer:
+        with _explained(plan.folder), claimed(plan.folder), _devices(job) as trainer:
             if not (plan.folder / RESULT).exists():  # another job may have just finished it
                 on_every_rank(partial(_train, plan, trainer), plan.ranks)
     record = Record.read(plan.folder)
@@ -75,14 +75,9 @@ def _train(plan: Plan, trainer: TrainerSettings, rank: int) -> None:
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The system frees the lock if this process dies."""
+def _explained(folder: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock", blocking=False):
-            yield
-    except Timeout:
-        raise UserError(f"Another job is training {folder} now. Let it finish.") from None
+        yield
     except OSError as error:
         raise UserError(f"Cannot write the run in {folder}: {error}") from None
     except SIGTERMException:
