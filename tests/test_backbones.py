@@ -73,8 +73,11 @@ def test_the_dense_layers_see_no_padding(subject, model, architecture):
     layer.register_forward_pre_hook(lambda _, inputs: rows.append(inputs[0].shape[:-1].numel()))
     chunks = [method.encode(dialogue.turns) for dialogue in subject.dialogues]
     method.loss(chunks, [{} for _ in chunks], [-100] * sum(map(len, chunks)))
-    shared = len(method.prompter.head) if model == "diarelay" else 0
-    assert rows == [shared + sum(sum(method.token_costs(chunk)) for chunk in chunks)]
+    tokens = sum(sum(method.token_costs(chunk)) for chunk in chunks)
+    if model == "diarelay":  # one head, and the contexts of turns 1-3 are part of turn 4's
+        early = (prompt for chunk in chunks for prompt in method.prompter.prompts(chunk)[:4])
+        tokens += len(method.prompter.head) - sum(len(prompt.context) for prompt in early)
+    assert rows == [tokens]
 
 
 def test_a_backbone_that_ignores_the_attention_function_is_refused(toy):

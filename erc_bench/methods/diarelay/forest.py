@@ -21,6 +21,10 @@ class Branch(NamedTuple):
     rows: range  # of its own tokens
     path: Rows  # of the whole sequence that it ends
 
+    def cut(self, length: int) -> "Branch":
+        """The sequence's first `length` tokens, to branch off from."""
+        return Branch(range(0), self.path[:length])
+
 
 class Forest:
     def __init__(self, model: Any, *, grows: bool = False) -> None:

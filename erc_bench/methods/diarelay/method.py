@@ -16,7 +16,7 @@ from erc_bench.methods.base import Chunks, Method, Scores
 from erc_bench.methods.diarelay.decoding import LabelTree, generate, match_labels
 from erc_bench.methods.diarelay.forest import Branch, Forest
 from erc_bench.methods.diarelay.injection import RelayedAttention, RelayPass, Stop
-from erc_bench.methods.diarelay.prompt import Prompter, PromptTurn
+from erc_bench.methods.diarelay.prompt import Prompt, Prompter, PromptTurn
 from erc_bench.methods.diarelay.relay import Relay, RelaySettings
 from erc_bench.methods.memory import Memory
 from erc_bench.methods.optimisation import GroupRate
@@ -90,17 +90,18 @@ class LoraOnly(Method):
     def _pack(self, chunks: Chunks, memory: Sequence[Memory], grows: bool = False) -> Packed:
         forest = Forest(self.backbone.base_model, grows=grows)
         head = forest.add(self.prompter.head)
-        prompts, after = [], []
+        branches, after = [], []
         spans: Spans = []
         for chunk, state in zip(chunks, memory, strict=True):
             earlier = self.prompter.recall(state)
-            spans.append([])
-            for prompt in self.prompter.prompts(chunk, earlier):
-                prompts.append(forest.add(prompt.ids, head))
-                spans[-1].append([prompts[-1].rows[s.start : s.stop] for s in prompt.spans])
+            prompts = self.prompter.prompts(chunk, earlier)
+            planted = _plant(prompts, forest, head)
+            branches += planted
+            rows = (branch.path[len(head.path) :].tolist() for branch in planted)
+            spans.append([_rows_of(p.spans, r) for p, r in zip(prompts, rows, strict=True)])
             turns = torch.tensor(_turns_before(state) + len(chunk))
             after.append(self.prompter.remember(chunk, earlier) | {"turns": turns})
-        return Packed(forest, prompts, self._relay_pass(spans, memory), after)
+        return Packed(forest, branches, self._relay_pass(spans, memory), after)
 
     def _relay_pass(self, spans: Spans, memory: Sequence[Memory]) -> RelayPass | None:
         return None
@@ -161,6 +162,23 @@ class DiaRelay(LoraOnly):
             return packed.memory
         ends = zip(packed.memory, packed.relay.end(), strict=True)
         return [state | {"relay": relay} for state, relay in ends]
+
+
+def _plant(prompts: Sequence[Prompt], forest: Forest, head: Branch) -> list[Branch]:
+    """Until the window fills, a prompt's context begins the next one's, and is computed once."""
+    branches = []
+    later: list[int] = []
+    branch = head
+    for prompt in reversed(prompts):
+        shared = len(prompt.context) if later[: len(prompt.context)] == prompt.context else 0
+        branch = forest.add(prompt.ids[shared:], branch.cut(len(head.path) + shared))
+        branches.append(branch)
+        later = prompt.context
+    return branches[::-1]
+
+
+def _rows_of(spans: Sequence[range], rows: Sequence[int]) -> list[range]:
+    return [range(rows[span.start], rows[span.start] + len(span)) for span in spans]
 
 
 def _turns_before(memory: Memory) -> int:

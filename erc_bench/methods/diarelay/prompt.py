@@ -35,6 +35,7 @@ class PromptTurn(NamedTuple):
 class Prompt(NamedTuple):
     ids: list[int]  # what follows the head that all prompts share
     spans: list[range]  # in `ids`: each context line's text, then the target's
+    context: list[int]  # the beginning of `ids`, before the target's line
 
 
 class Prompter:
@@ -97,7 +98,8 @@ class Prompter:
         for line in [*context, turn.target]:
             spans.append(range(len(ids) + line.span.start, len(ids) + line.span.stop))
             ids += line.ids
-        return Prompt([*ids, *self._middle, *turn.question, *self._tail], spans)
+        before_target = ids[: len(ids) - len(turn.target.ids)]
+        return Prompt([*ids, *self._middle, *turn.question, *self._tail], spans, before_target)
 
     def _encode(self, turns: Sequence[Turn]) -> list[PromptTurn]:
         lines = [f" {turn.speaker}: {turn.text}" for turn in turns]
