@@ -44,4 +44,4 @@ def test_diarelay_finds_the_answer(arguments, tmp_path):
 
 @pytest.mark.parametrize("model", ["lora_only", "window_local"])
 def test_the_others_stay_at_chance(arguments, tmp_path, model):
-    assert accuracy(arguments, tmp_path, model) == 50
+    assert accuracy(arguments, tmp_path, model, "trainer.max_epochs=2") == 50

@@ -79,8 +79,11 @@ def test_a_killed_run_ends_the_same(arguments, sample, tmp_path, variant, device
             os.killpg(process.pid, signal.SIGKILL)
     assert process.returncode == -signal.SIGKILL
 
-    unbroken = run(configure(arguments(*variant, *settings, f"results_dir={tmp_path / 'a'}")))
-    resumed = run(configure(command))
+    unbroken_command = arguments(*variant, *settings, f"results_dir={tmp_path / 'a'}")
+    if devices > 1:  # as a sweep, whose second job must start its own ranks too
+        both = [*command[:-1], "results_dir=a,b"]
+        subprocess.run([sys.executable, RUN_PY, "-m", *both], cwd=tmp_path, check=True)
+    unbroken, resumed = run(configure(unbroken_command)), run(configure(command))
     assert read_result(resumed)["resumed_from_step"] >= 3
     assert_same_result(resumed, unbroken)
     turns = [(d.id, number) for d in sample.splits["test"] for number in range(len(d.turns))]

@@ -6,6 +6,7 @@ import pytest
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
+from erc_bench.data.catalogue import names
 from erc_bench.errors import UserError
 from erc_bench.methods.optimisation import rate_factor
 from erc_bench.settings import CONF
@@ -130,7 +131,7 @@ EXPERIMENTS = {
 
 
 def expand(experiment):
-    """The sweep's jobs for its first seed, and its seeds."""
+    """The sweep's jobs for one seed and dataset, the number of datasets, and the seeds."""
     with initialize_config_dir(str(CONF), version_base="1.3"):
         config = compose("config", [f"experiment={experiment}"], return_hydra_config=True)
     swept = {}
@@ -139,25 +140,22 @@ def expand(experiment):
         choices = parsed.sweep_string_iterator() if parsed.is_sweep_override() else [values]
         swept[name] = [f"{name}={choice}" for choice in choices]
     seeds = swept.pop("seed", ["seed=0"])
-    return [
-        configure([f"experiment={experiment}", *job]) for job in product(*swept.values())
-    ], seeds
+    data = swept.pop("data")
+    jobs = [configure([f"experiment={experiment}", data[0], *j]) for j in product(*swept.values())]
+    assert {choice.removeprefix("data=") for choice in data} <= set(names())
+    return jobs, len(data), seeds
 
 
 @pytest.mark.parametrize("experiment", sorted(p.stem for p in (CONF / "experiment").iterdir()))
 def test_an_experiment_expands_to_its_jobs(experiment):
-    jobs, seeds = expand(experiment)
+    jobs, datasets, seeds = expand(experiment)
     settings, seed_count = EXPERIMENTS[experiment]
-    assert len({str(job.described()) for job in jobs}) == len(jobs) == settings
+    assert len({str(job.described()) for job in jobs}) == len(jobs) == settings / datasets
     assert seeds == [f"seed={seed}" for seed in range(seed_count)]
     kinds = [checked_outline(job).kind for job in jobs]
 
     if experiment.startswith("head_to_head"):
-        meld = [
-            (j.settings, k)
-            for j, k in zip(jobs, kinds, strict=True)
-            if j.settings.data.name == "meld"
-        ]
-        assert len({(s.protocol, s.trainer.max_epochs) for s, _ in meld}) == 1
-        decoders = [(s.backbone, s.optim.lr) for s, kind in meld if kind == "decoder"]
+        runs = [(job.settings, kind) for job, kind in zip(jobs, kinds, strict=True)]
+        assert len({(s.protocol, s.trainer.max_epochs) for s, _ in runs}) == 1
+        decoders = [(s.backbone, s.optim.lr) for s, kind in runs if kind == "decoder"]
         assert decoders == decoders[:1] * 4

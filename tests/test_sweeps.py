@@ -48,8 +48,10 @@ def runs_in(folder):
     return [path.parent for path in folder.glob("runs/*/result.json")]
 
 
-def test_a_failed_job_stops_no_other_and_is_named_at_the_end(command, tmp_path):
-    sweep = command("-m", "model=xlnet,dialogxl,utterance")
+def test_a_failed_job_stops_no_other_and_is_named_at_the_end(command, tmp_path, tmp_path_factory):
+    file = tmp_path_factory.mktemp("data") / "données, Ann's (1).csv"  # is no sweep, and no error
+    shutil.copy(locate(named("sample"), "train"), file)
+    sweep = command("-m", "model=xlnet,dialogxl,utterance", "data=custom", f"data.train={file}")
     assert sweep.returncode == 1
     assert sorted(read_result(run)["model"] for run in runs_in(tmp_path)) == [
         "dialogxl",
@@ -60,13 +62,6 @@ def test_a_failed_job_stops_no_other_and_is_named_at_the_end(command, tmp_path):
     assert "Warning" not in sweep.stderr
     assert "Traceback" not in sweep.stderr
     assert os.listdir(tmp_path) == ["runs"]  # noqa: PTH208
-
-
-def test_file_names_are_taken_as_typed(command, tmp_path):
-    shutil.copy(locate(named("sample"), "train"), tmp_path / "données, Ann's (1).csv")
-    done = command("data=custom", "data.train=données, Ann's (1).csv", "results_dir=résultats")
-    assert done.returncode == 0, done.stderr
-    assert len(list(tmp_path.glob("résultats/*/result.json"))) == 1
 
 
 def test_an_unreachable_backbone_gives_a_short_message(command, empty_server, tmp_path):
@@ -89,12 +84,6 @@ def test_launchers_finish_a_sweep(command, tmp_path, launcher):
     assert sweep.returncode == 0, sweep.stderr
     assert sorted(read_result(run)["seed"] for run in runs_in(tmp_path)) == [0, 1]
     assert "(2)" in sweep.stdout.partition("Test scores")[2]
-
-
-def test_each_job_of_a_sweep_can_use_two_ranks(command, tmp_path):
-    sweep = command("-m", "seed=0,1", "trainer.devices=2")
-    assert sweep.returncode == 0, sweep.stderr
-    assert [read_result(run)["ranks"] for run in runs_in(tmp_path)] == [2, 2]
 
 
 def test_the_slurm_launcher_requeues(command):
