@@ -9,7 +9,7 @@ import pytest
 import torch
 from transformers import AutoConfig
 
-from benchmarks import ours, settings, timing
+from benchmarks import ours, settings, shapes, timing
 from benchmarks.__main__ import main
 from benchmarks.contests import CONTESTS
 from benchmarks.dialogues import training_split
@@ -112,6 +112,14 @@ def test_the_command_prints_its_tables(in_this_process, capsys):
     printed = capsys.readouterr().out
     assert "DiaRelay, an epoch" in printed
     assert "generated turns" in printed
+
+
+def test_a_trained_model_is_timed_on_each_shape(in_this_process, finished, capsys):
+    folder = finished("dialogxl", "xlnet")
+    shapes.main([str(folder), "--seconds", "0.01"])
+    header, _, row = (line.split("|") for line in capsys.readouterr().out.splitlines()[-3:])
+    assert "2,000 turns" in map(str.strip, header)
+    assert [float(cell.replace(",", "")) > 0 for cell in row[3:-1]] == [True] * 5
 
 
 def test_it_needs_neither_hydra_nor_wandb_nor_bitsandbytes():
