@@ -117,7 +117,8 @@ def test_the_command_prints_its_tables(in_this_process, capsys):
 def test_a_trained_model_is_timed_on_each_shape(in_this_process, finished, capsys):
     folder = finished("dialogxl", "xlnet")
     shapes.main([str(folder), "--seconds", "0.01"])
-    header, _, row = (line.split("|") for line in capsys.readouterr().out.splitlines()[-3:])
+    lines = capsys.readouterr().out.splitlines()
+    header, _, row = (line.split("|") for line in lines if line.startswith("|"))
     assert "2,000 turns" in map(str.strip, header)
     assert [float(cell.replace(",", "")) > 0 for cell in row[3:-1]] == [True] * 5
 
