@@ -100,7 +100,8 @@ def _describe(rows: dict[Row, list[Run]]) -> tuple[dict[Row, list[str]], list[st
     """The rows in order, each with the settings that are its own; and those that all share."""
     settings = {}
     for family, siblings in grouped(rows, lambda row: row.family).items():
-        swept = {name for row in siblings for name, _ in row.overrides}
+        common = set.intersection(*(set(row.overrides) for row in siblings))
+        swept = {name for row in siblings for name, _ in set(row.overrides) - common}
         spelled_out = swept if len(swept) <= MOST_SETTINGS_SPELLED_OUT else set()
         for row in siblings:
             values = {name: _default(name, rows[row]) for name in spelled_out} | dict(row.overrides)

@@ -89,8 +89,9 @@ def test_a_seed_counts_once_and_keeps_its_predictions(tmp_path):
 
 
 def test_a_swept_setting_becomes_rows_in_order_with_its_default(tmp_path):
+    shared = {"trainer.max_epochs": 1, "optim.lanes": 2, "optim.turns": 3}
     for overrides in ({"relay.rank": 16}, {}, {"relay.rank": 4}):
-        write_run(tmp_path, overrides=overrides | {"trainer.max_epochs": 1})
+        write_run(tmp_path, overrides=overrides | shared)
     table = score_table(grid_of(tmp_path))
     assert [row[2] for row in table.rows] == ["relay.rank=4", "relay.rank=8", "relay.rank=16"]
     assert "trainer.max_epochs=1" in table.notes[1]
