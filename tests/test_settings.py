@@ -114,6 +114,11 @@ def test_overrides_are_what_differs_from_the_named_models_defaults():
     assert job.overrides == {"relay.error_correction": False, "optim.clip": 1}
 
 
+def test_an_experiment_that_only_picks_small_backbones_departs_from_no_default():
+    for model in ("dialogxl", "diarelay"):
+        assert configure(["experiment=demo", f"model={model}"]).overrides == {}
+
+
 # The number of settings in each study, and of seeds.
 EXPERIMENTS = {
     "demo": (2, 1),

@@ -1,2 +1,3 @@
 name: bert-base
 revision: null
+quantize: false  # only decoders can be

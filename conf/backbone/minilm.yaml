@@ -1,2 +1,3 @@
 name: minilm
 revision: null
+quantize: false  # only decoders can be

@@ -1,2 +1,3 @@
 name: roberta-base
 revision: null
+quantize: false  # only decoders can be

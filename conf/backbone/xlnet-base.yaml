@@ -1,2 +1,3 @@
 name: xlnet-base
 revision: null
+quantize: false  # only decoders can be
