@@ -63,7 +63,11 @@ def test_a_run_broken_after_every_step_ends_the_same(arguments, tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("variant", "devices"),
-    [(MODELS[0], 1), (MODELS[1], 1), ((*MODELS[1], "relay.gradient_span=3"), 2)],
+    [
+        (MODELS[0], 1),
+        ((*MODELS[1], "model.context_window=0"), 1),  # so all context must come through the relay
+        ((*MODELS[1], "model.context_window=1", "relay.gradient_span=3"), 2),
+    ],
     ids=str,
 )
 def test_a_killed_run_ends_the_same(arguments, sample, tmp_path, variant, devices):
