@@ -91,7 +91,7 @@ def test_a_misspelt_or_inapplicable_setting_is_an_error(overrides, message):
     [
         ("dialogxl", "xlnet", "model.heads.local=4", "add up to 13.*backbone's 6 heads"),
         ("dialogxl", "xlnet", "optim.groups.turn_bias.lr=0.1", "turn_bias does not apply"),
-        ("dialogxl", "bert", "+backbone.quantize=true", "no decoder"),
+        ("dialogxl", "bert", "backbone.quantize=true", "no decoder"),
         ("dialogxl", "bert", "model.max_turn_tokens=600", "reads at most 512"),
         ("dialogxl", "bert", "trainer.limit_val_batches=0.1", "leaves none of"),
         ("lora_only", "llama", "+optim.groups.relay.lr=0.1", "relay does not apply"),
