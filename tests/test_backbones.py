@@ -165,6 +165,7 @@ def test_nf4_gradients_are_the_same_after_an_evaluation(subject, tokenizer, tmp_
 @pytest.mark.parametrize("rows", [1, 96, 131, 1100])
 def test_dense_is_linear(monkeypatch, rows, weights):
     monkeypatch.setattr(layers, "_MKL_IS_SLOW", True)
+    monkeypatch.setattr(layers, "_MOST_ROWS", rows)
     torch.manual_seed(0)
     shapes = {"inputs": (1, rows, 100), "weight": (120, 100), "bias": (120,)}
     values = {name: torch.randn(shape, requires_grad=True) for name, shape in shapes.items()}

@@ -1,5 +1,6 @@
 """Dense layers and dropout at a CPU's full speed. On a GPU they are PyTorch's own."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ _MKL_IS_SLOW = (
     and torch.backends.mkldnn.is_available()
     and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 )
+# Without AVX-512, MKL catches up once there are this many rows to share each weight.
+_MOST_ROWS = math.inf if torch.backends.cpu.get_cpu_capability() == "AVX512" else 128
 _LEAST_SIDE = 96  # of a weight; for a thinner one oneDNN gains nothing
 
 
@@ -24,7 +27,8 @@ def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     on_mkl = (
         inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     )
-    if not (_MKL_IS_SLOW and on_mkl and rows and min(weight.shape) >= _LEAST_SIDE):
+    suits_onednn = 0 < rows <= _MOST_ROWS and min(weight.shape) >= _LEAST_SIDE
+    if not (_MKL_IS_SLOW and on_mkl and suits_onednn):
         return F.linear(inputs, weight, bias)
     # oneDNN compiles and keeps a kernel for each shape, so allow only 32 lengths an octave.
     spare = -rows % max(8, 2 ** (rows.bit_length() - 6))
