@@ -17,6 +17,7 @@ from erc_bench.cli import main
 from erc_bench.data.catalogue import named
 from erc_bench.data.locating import locate
 from erc_bench.errors import UserError
+from erc_bench.methods.saving import load_model
 from erc_bench.training.composition import configure
 from erc_bench.training.run import run
 from tests.conftest import MODELS
@@ -67,6 +68,18 @@ def test_live_batch_and_the_runs_own_predictions_agree(finished, sample, tmp_pat
                 chats[index] = other.conversation(tmp_path / "state")
                 live[index].append(chats[index].add(*dialogue.turns[number][:2]))
     assert_close(table(p for predictions in live for p in predictions), own)
+
+
+def test_kept_position_keys_follow_a_dialogue_that_outgrows_them(folder, sample):
+    turns = [turn for dialogue in sample.splits["test"] for turn in dialogue.turns]
+    turns.append(turns[0]._replace(text=" ".join(turn.text for turn in turns[:25])))
+    chat = erc_bench.load(folder, device="cpu").conversation()
+    live = table(chat.add(*turn[:2]) for turn in turns)
+
+    unfrozen, _ = load_model(folder / "model", torch.device("cpu"), torch.float32, None, None)
+    encoded = unfrozen.encode(turns)
+    assert len(encoded[-1].ids) > 128
+    assert_close(live, unfrozen([encoded], [{}])[0].probabilities)
 
 
 @pytest.mark.parametrize(

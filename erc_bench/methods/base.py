@@ -17,6 +17,7 @@ from erc_bench.errors import UserError
 from erc_bench.evaluation.metrics import INVALID
 from erc_bench.methods.backbones.hub import Kind
 from erc_bench.methods.backbones.loading import Backbone
+from erc_bench.methods.backbones.lora import merge_lora
 from erc_bench.methods.memory import Memory
 from erc_bench.methods.optimisation import GroupRate, OptimSettings, build_optimizer, set_rates
 from erc_bench.settings import Settings
@@ -103,6 +104,10 @@ class Method(LightningModule, ABC):
     def diagnostics(self, dialogues: Chunks) -> dict[str, float]:
         """Figures particular to this method, for the run's record."""
         return {}
+
+    def freeze(self) -> None:
+        """The model will only predict from now on, so it may compute ahead from its weights."""
+        merge_lora(self.backbone)
 
     def trained_weights(self) -> dict[str, Tensor]:
         return {name: p.detach() for name, p in self.named_parameters() if p.requires_grad}

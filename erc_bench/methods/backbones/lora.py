@@ -23,10 +23,19 @@ def add_lora(model: Any, rank: int, alpha: float, dropout: float) -> None:
             module.__class__ = _FusedLinear
 
 
+def merge_lora(model: Any) -> None:
+    """Add each adapter into its weight for good, where that is float32 and so loses nothing."""
+    for module in model.modules():
+        if isinstance(module, _FusedLinear) and not module.merged:
+            module.merge()
+
+
 class _FusedLinear(lora.Linear):
     """The same W x + s B A dropout(x), in fewer sweeps over the activations."""
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.merged:
+            return self.base_layer(x)
         down, up = self.lora_A[_ADAPTER].weight, self.lora_B[_ADAPTER].weight
         scale, rows = self.scaling[_ADAPTER], x.flatten(0, -2)
         if not self.training and len(rows) >= min(self.weight.shape) / 2:

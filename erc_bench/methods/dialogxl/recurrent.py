@@ -19,7 +19,12 @@ from erc_bench.methods.classifier import Classifier, ClassifierSettings
 from erc_bench.methods.dialogxl.heads import Reach
 from erc_bench.methods.dialogxl.layout import Layout, Unit
 from erc_bench.methods.dialogxl.stock import run_stock
-from erc_bench.methods.dialogxl.xlnet import run_xlnet
+from erc_bench.methods.dialogxl.xlnet import (
+    KeptPositions,
+    lay_out_as_linear,
+    project_positions,
+    run_xlnet,
+)
 from erc_bench.methods.memory import Memory
 
 
@@ -38,6 +43,13 @@ class TurnClassifier(Classifier):
         self.plain_text = PlainText(self.tokenizer)
         self.reach = Reach(heads=("global",) * self.backbone.config.num_attention_heads, mem_len=0)
         self.turn_bias: nn.Parameter | None = None
+        self._positions: Callable = project_positions
+
+    def freeze(self) -> None:
+        super().freeze()
+        if self.kind == "xlnet":
+            lay_out_as_linear(self.backbone.base_model)
+            self._positions = KeptPositions()
 
     def check_length(self, setting: str, tokens: int) -> None:
         if self.kind != "xlnet":
@@ -82,7 +94,7 @@ class TurnClassifier(Classifier):
         embeddings = model.get_input_embeddings()(torch.tensor(layout.ids, device=self.device))
         if added_embeddings is not None:
             embeddings = embeddings + added_embeddings.to(embeddings.dtype)
-        run: Callable = run_xlnet
+        run: Callable = partial(run_xlnet, positions=self._positions)
         if self.kind != "xlnet":
             run = partial(run_stock, causal=self.kind == "decoder", inputs=inputs)
         features, states = run(model, layout, self.reach, embeddings, self.turn_bias)

@@ -1,6 +1,7 @@
 """A pass through a stock XLNet's weights, with dialogue-aware attention (equations 4-15)."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +13,51 @@ from erc_bench.methods.dialogxl.heads import Reach
 from erc_bench.methods.dialogxl.layout import Layout
 from erc_bench.methods.dialogxl.masks import Sight, plan_attention
 
+_MARGIN = 128  # distances projected ahead of need, so that a growing dialogue seldom waits for more
+
+
+class PositionKeys(NamedTuple):
+    distances: range
+    by_layer: list[Tensor]  # [heads, width, distances], scaled as scores are
+
+
+def project_positions(model: Any, distances: range) -> PositionKeys:
+    sinusoids = model.dropout(_sinusoids(model.config, distances, model.device))
+    attentions = (layer.rel_attn for layer in model.layer)
+    keys = [(_project(sinusoids, each.r) * each.scale).permute(1, 2, 0) for each in attentions]
+    return PositionKeys(distances, keys)
+
+
+class KeptPositions:
+    """`project_positions` for weights that no longer change. It keeps the widest range so far."""
+
+    def __init__(self) -> None:
+        self._kept = PositionKeys(range(0), [])
+
+    def __call__(self, model: Any, distances: range) -> PositionKeys:
+        held = self._kept.distances
+        if distances.start < held.start or distances.stop > held.stop:
+            start = min(held.start, distances.start // _MARGIN * _MARGIN)
+            stop = max(held.stop, -(-distances.stop // _MARGIN) * _MARGIN)
+            self._kept = project_positions(model, range(start, stop))
+        return self._kept
+
+
+def lay_out_as_linear(model: Any) -> None:
+    """Store the projections' weights as `nn.Linear` does, which a live turn reads faster."""
+    for layer in model.layer:
+        for weight in (layer.rel_attn.q, layer.rel_attn.k, layer.rel_attn.v):
+            weight.data = weight.data.permute(1, 2, 0).contiguous().permute(2, 0, 1)
+
 
 def run_xlnet(
-    model: Any, layout: Layout, reach: Reach, embeddings: Tensor, turn_bias: Tensor | None
+    model: Any,
+    layout: Layout,
+    reach: Reach,
+    embeddings: Tensor,
+    turn_bias: Tensor | None,
+    *,
+    positions: Callable[[Any, range], PositionKeys],
 ) -> tuple[Tensor, list[Tensor]]:
     """Each turn's vector, and what each layer remembers of every row.
 
@@ -23,11 +66,11 @@ def run_xlnet(
     """
     device = embeddings.device
     tiling, sights = plan_attention(layout, reach, device)
-    distances = range(
+    needed = range(
         min(sight.distances.start for sight in sights),
         max(sight.distances.stop for sight in sights),
     )
-    sinusoids = model.dropout(_sinusoids(model.config, distances, device))
+    distances, position_keys = positions(model, needed)
     read_rows, read_offsets = runs_of_rows(layout.reads, device)
 
     hidden = model.dropout(embeddings)
@@ -47,10 +90,9 @@ def run_xlnet(
             hidden = hidden[read_rows]
             tiling, sights = plan_attention(layout, reach, device, np.concatenate(layout.reads))
 
-        position_keys = _project(sinusoids, attention.r)
         bias = None if turn_bias is None else turn_bias[index]
         heads = _relative_attention(
-            attention, hidden, key, value, position_keys, distances, tiling, sights, bias
+            attention, hidden, key, value, position_keys[index], distances, tiling, sights, bias
         )
         attended = attention.dropout(dense(heads.flatten(1), attention.o.flatten(1)))
         hidden = layer.ff(attention.layer_norm(attended + hidden))
@@ -76,7 +118,6 @@ def _relative_attention(
     memory, so position scores are gathered by index.
     """
     query = _project(hidden, attention.q)
-    position_keys = (position_keys * attention.scale).permute(1, 2, 0)  # [heads, width, distances]
     u_to_v = (attention.r_r_bias - attention.r_w_bias)[:, None]
 
     def position_scores_and_mask(tile: int, queries: Tensor) -> Tensor:
