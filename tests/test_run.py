@@ -191,6 +191,11 @@ def test_mixed_precision_trains_and_loads_in_float32(finished, variant):
     assert sum(prediction.probabilities.values()) == pytest.approx(1)
 
 
+def test_a_profilers_report_is_kept(finished):
+    folder = finished("dialogxl", "bert", "trainer.profiler=simple")
+    assert "training_step" in (folder / "curves/version_0/fit-profile.txt").read_text()
+
+
 @pytest.mark.skipif(
     "ERC_BENCH_DATA" not in os.environ, reason="needs the datasets in ERC_BENCH_DATA"
 )

@@ -103,7 +103,7 @@ def _trainer(
     if len(devices) > 1:
         # Some parameters get no gradient in some steps, and ranks score unequal numbers of passes.
         arguments["strategy"] = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
-    return Trainer(
+    trainer = Trainer(
         **arguments,
         callbacks=callbacks,
         logger=list(loggers) or False,
@@ -114,3 +114,6 @@ def _trainer(
         enable_checkpointing=False,
         enable_model_summary=False,
     )
+    # Without a file's name, its report goes to a log that is not shown.
+    trainer.profiler.filename = "profile"  # type: ignore[attr-defined]
+    return trainer
