@@ -42,7 +42,7 @@ class Prediction:
 
 class Predictor:
     def __init__(self, method: Method, fingerprint: str) -> None:
-        method.freeze()
+        method.prepare_to_predict()
         self.method, self.fingerprint = method, fingerprint
         self.labels = method.labels.names
         self.token_budget = default_token_budget(method.device, training=False)

@@ -76,10 +76,10 @@ def test_kept_position_keys_follow_a_dialogue_that_outgrows_them(folder, sample)
     chat = erc_bench.load(folder, device="cpu").conversation()
     live = table(chat.add(*turn[:2]) for turn in turns)
 
-    unfrozen, _ = load_model(folder / "model", torch.device("cpu"), torch.float32, None, None)
-    encoded = unfrozen.encode(turns)
+    plain, _ = load_model(folder / "model", torch.device("cpu"), torch.float32, None, None)
+    encoded = plain.encode(turns)
     assert len(encoded[-1].ids) > 128
-    assert_close(live, unfrozen([encoded], [{}])[0].probabilities)
+    assert_close(live, plain([encoded], [{}])[0].probabilities)
 
 
 @pytest.mark.parametrize(

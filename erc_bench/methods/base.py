@@ -105,7 +105,7 @@ class Method(LightningModule, ABC):
         """Figures particular to this method, for the run's record."""
         return {}
 
-    def freeze(self) -> None:
+    def prepare_to_predict(self) -> None:
         """The model will only predict from now on, so it may compute ahead from its weights."""
         merge_lora(self.backbone)
 

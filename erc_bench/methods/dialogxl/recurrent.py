@@ -45,8 +45,8 @@ class TurnClassifier(Classifier):
         self.turn_bias: nn.Parameter | None = None
         self._positions: Callable = project_positions
 
-    def freeze(self) -> None:
-        super().freeze()
+    def prepare_to_predict(self) -> None:
+        super().prepare_to_predict()
         if self.kind == "xlnet":
             lay_out_as_linear(self.backbone.base_model)
             self._positions = KeptPositions()
