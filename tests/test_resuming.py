@@ -88,6 +88,7 @@ def test_a_killed_run_ends_the_same(arguments, sample, tmp_path, variant, device
         both = [*command[:-1], "results_dir=a,b"]
         subprocess.run([sys.executable, RUN_PY, "-m", *both], cwd=tmp_path, check=True)
     unbroken, resumed = run(configure(unbroken_command)), run(configure(command))
+    assert [read_result(folder)["ranks"] for folder in (unbroken, resumed)] == [devices] * 2
     assert read_result(resumed)["resumed_from_step"] >= 3
     assert_same_result(resumed, unbroken)
     turns = [(d.id, number) for d in sample.splits["test"] for number in range(len(d.turns))]

@@ -1,12 +1,11 @@
 """Every config composes, and a setting that would do nothing is an error."""
 
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
-from erc_bench.data.catalogue import names
 from erc_bench.errors import UserError
 from erc_bench.methods.optimisation import rate_factor
 from erc_bench.settings import CONF
@@ -147,7 +146,9 @@ def expand(experiment):
     seeds = swept.pop("seed", ["seed=0"])
     data = swept.pop("data")
     jobs = [configure([f"experiment={experiment}", data[0], *j]) for j in product(*swept.values())]
-    assert {choice.removeprefix("data=") for choice in data} <= set(names())
+    for choice, job in zip(data[1:], cycle(product(*swept.values()))):  # the others, once each
+        other = configure([f"experiment={experiment}", choice, *job])
+        assert f"data={other.settings.data.name}" == choice
     return jobs, len(data), seeds
 
 

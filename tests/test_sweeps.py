@@ -44,16 +44,17 @@ def empty_server(tmp_path_factory):
         server.shutdown()
 
 
-def runs_in(folder):
-    return [path.parent for path in folder.glob("runs/*/result.json")]
+def runs_in(folder, results="runs"):
+    return [path.parent for path in folder.glob(f"{results}/*/result.json")]
 
 
 def test_a_failed_job_stops_no_other_and_is_named_at_the_end(command, tmp_path, tmp_path_factory):
     file = tmp_path_factory.mktemp("data") / "données, Ann's (1).csv"  # is no sweep, and no error
     shutil.copy(locate(named("sample"), "train"), file)
-    sweep = command("-m", "model=xlnet,dialogxl,utterance", "data=custom", f"data.train={file}")
+    paths = ["data=custom", f"data.train={file}", "results_dir=résultats"]
+    sweep = command("-m", "model=xlnet,dialogxl,utterance", *paths)
     assert sweep.returncode == 1
-    assert sorted(read_result(run)["model"] for run in runs_in(tmp_path)) == [
+    assert sorted(read_result(run)["model"] for run in runs_in(tmp_path, "résultats")) == [
         "dialogxl",
         "utterance",
     ]
@@ -61,7 +62,7 @@ def test_a_failed_job_stops_no_other_and_is_named_at_the_end(command, tmp_path, 
     assert "model=xlnet does not run on" in sweep.stderr.partition("1 of 3 jobs failed")[2]
     assert "Warning" not in sweep.stderr
     assert "Traceback" not in sweep.stderr
-    assert os.listdir(tmp_path) == ["runs"]  # noqa: PTH208
+    assert os.listdir(tmp_path) == ["résultats"]  # noqa: PTH208
 
 
 def test_an_unreachable_backbone_gives_a_short_message(command, empty_server, tmp_path):
