@@ -114,6 +114,6 @@ def _trainer(
         enable_checkpointing=False,
         enable_model_summary=False,
     )
-    # Without a file's name, its report goes to a log that is not shown.
-    trainer.profiler.filename = "profile"  # type: ignore[attr-defined]
+    if settings.profiler:  # without a file's name, its report goes to a log that is not shown
+        trainer.profiler.filename = "profile"  # type: ignore[attr-defined]
     return trainer
