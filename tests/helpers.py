@@ -13,6 +13,10 @@ RUN_PY = Path(__file__).parents[1] / "run.py"
 assert_close = partial(torch.testing.assert_close, atol=1e-4, rtol=1e-4)
 
 
+class Interrupted(Exception):
+    pass
+
+
 def without_dropout(model):
     """Training mode, in which gradients take their real paths, with nothing random."""
     for module in model.modules():

@@ -21,11 +21,14 @@ from erc_bench.training.plan import Plan
 from erc_bench.training.ranks import free_gpu
 from erc_bench.training.run import run
 from tests.conftest import MODELS
-from tests.helpers import RUN_PY, assert_close, probability_table, read_predictions, read_result
-
-
-class Interrupted(Exception):
-    pass
+from tests.helpers import (
+    RUN_PY,
+    Interrupted,
+    assert_close,
+    probability_table,
+    read_predictions,
+    read_result,
+)
 
 
 def assert_same_result(resumed, unbroken):
