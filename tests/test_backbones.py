@@ -6,15 +6,23 @@ import shutil
 import pytest
 import sentencepiece
 import torch
+from peft import LoraConfig, inject_adapter_in_model
 from safetensors.torch import load_file, save_file
 from torch.nn import functional as F
-from transformers import AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from erc_bench.checks.toys import write_toy
 from erc_bench.dialogue import Turn
 from erc_bench.errors import UserError
 from erc_bench.methods.backbones import capacity, hub, layers
-from erc_bench.methods.backbones.loading import BackboneSettings, load_backbone
+from erc_bench.methods.backbones.loading import (
+    CPU,
+    BackboneSettings,
+    keep_gradients_right,
+    load_backbone,
+    weight_options,
+)
+from erc_bench.methods.backbones.lora import add_lora, merge_lora
 from erc_bench.training.composition import configure
 from erc_bench.training.plan import Plan
 from erc_bench.training.run import run
@@ -158,6 +166,35 @@ def test_nf4_gradients_are_the_same_after_an_evaluation(subject, tokenizer, tmp_
     fresh = trained(evaluate_first=False)
     assert fresh["backbone.model.layers.0.mlp.up_proj.lora_B.default.weight"].any()
     assert_close(trained(evaluate_first=True), fresh, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("quantize", "dtype"), [(True, torch.float32), (True, torch.bfloat16), (False, torch.bfloat16)]
+)
+def test_lora_on_rounded_weights_is_pefts_and_is_never_merged(tokenizer, tmp_path, quantize, dtype):
+    folder = write_toy(tmp_path, "qwen3", tokenizer, hidden_size=64, intermediate_size=128)
+    ours, stock = (
+        AutoModelForCausalLM.from_pretrained(folder, **weight_options(quantize, CPU, dtype))
+        for _ in range(2)
+    )
+    add_lora(ours, rank=4, alpha=16, dropout=0)
+    inject_adapter_in_model(LoraConfig(r=4, lora_alpha=16, target_modules="all-linear"), stock)
+    results = []
+    for model in (ours, stock):
+        keep_gradients_right(model)
+        layer = model.model.layers[0].mlp.up_proj.eval()
+        torch.manual_seed(0)
+        for weight in (layer.lora_A.default.weight, layer.lora_B.default.weight):
+            weight.data = torch.randn(weight.shape) / 8
+        merge_lora(model)
+        output = layer(torch.randn(1, 70, 64).to(dtype)).float()
+        results.append(
+            [output, *gradients(output.square().sum(), layer.named_parameters()).values()]
+        )
+    for actual, expected in zip(*results, strict=True):
+        assert (actual - expected).norm() < (
+            1e-5 if dtype == torch.float32 else 1e-2
+        ) * expected.norm()
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")

@@ -19,26 +19,30 @@ def add_lora(model: Any, rank: int, alpha: float, dropout: float) -> None:
         if parameter.requires_grad:
             parameter.data = parameter.data.float()
     for module in model.modules():
-        if type(module) is lora.Linear and module.weight.dtype == torch.float32:
+        if isinstance(module, lora.LoraLayer):
             module.__class__ = _FusedLinear
 
 
 def merge_lora(model: Any) -> None:
-    """Add each adapter into its weight for good, where that is float32 and so loses nothing."""
+    """Add each adapter into its weight for good, where that loses nothing."""
     for module in model.modules():
-        if isinstance(module, _FusedLinear) and not module.merged:
+        if isinstance(module, _FusedLinear) and module.merges_exactly and not module.merged:
             module.merge()
 
 
 class _FusedLinear(lora.Linear):
     """The same W x + s B A dropout(x), in fewer sweeps over the activations."""
 
+    @property
+    def merges_exactly(self) -> bool:
+        return self.weight.dtype == torch.float32  # bf16 or NF4 would round the update away
+
     def forward(self, x: Tensor) -> Tensor:
         if self.merged:
             return self.base_layer(x)
-        down, up = self.lora_A[_ADAPTER].weight, self.lora_B[_ADAPTER].weight
+        down, up = (part[_ADAPTER].weight.to(x.dtype) for part in (self.lora_A, self.lora_B))
         scale, rows = self.scaling[_ADAPTER], x.flatten(0, -2)
-        if not self.training and len(rows) >= min(self.weight.shape) / 2:
+        if self.merges_exactly and not self.training and len(rows) >= min(self.weight.shape) / 2:
             # Merging pays for this many rows. It is done on a copy, so W never drifts.
             return dense(x, torch.addmm(self.weight, up, down, alpha=scale), self.bias)
         low_rank = self.lora_dropout[_ADAPTER](rows) @ down.T
