@@ -19,6 +19,8 @@ class Loop(nn.Module, ABC):
     def __init__(self, work: Work, careful: bool) -> None:
         super().__init__()
         self.work, self.careful = work, careful
+        # cuDNN's attention is planned anew for each length of prompt, which would flatter our side.
+        torch.backends.cuda.enable_cudnn_sdp(False)
 
     @abstractmethod
     def probabilities(self, batch: Sequence[Dialogue]) -> Iterator[Tensor]:

@@ -21,7 +21,7 @@ _LEAST_SIDE = 96  # of a weight; for a thinner one oneDNN gains nothing
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`.
 
-    PyTorch sends float32 products to MKL, which on AMD processors runs at half the rate of oneDNN.
+    PyTorch sends float32 products to MKL, which on AMD processors is often slower than oneDNN.
     """
     rows = inputs.shape[:-1].numel()
     on_mkl = (

@@ -13,12 +13,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AttentionInterface
 
 from erc_bench.methods.backbones import layers
 
 Rows = NDArray[np.int64]
 IMPLEMENTATION = "erc_bench_packed"
+# Not cuDNN's, which is planned anew for each shape, and nearly every tile has a new one.
+_GPU_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Block(NamedTuple):
@@ -135,12 +138,17 @@ def _gather(states: Tensor, rows: Sequence[Tensor]) -> Iterator[Tensor]:
 def _softmax_attention(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float | None, dropout: float
 ) -> Tensor:
-    grouped = key.shape[1] != query.shape[1]
-    if dropout and query.is_cpu and not grouped:  # PyTorch has no fused kernel for this
+    group = query.shape[1] // key.shape[1]
+    if query.is_cuda:
+        if group > 1:  # the fused kernel that takes a mask takes no grouped heads
+            key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
+        with sdpa_kernel(_GPU_KERNELS):
+            return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+    if dropout and group == 1:  # PyTorch has no fused kernel for this
         scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.mT + mask
         return layers.dropout(scores.softmax(-1), dropout) @ value
     return F.scaled_dot_product_attention(
-        query, key, value, mask, dropout, scale=scale, enable_gqa=grouped
+        query, key, value, mask, dropout, scale=scale, enable_gqa=group > 1
     )
 
 

@@ -95,20 +95,22 @@ class Layout:
         """The last `mem_len` slots of each dialogue, from each layer's `with_past` rows."""
         if not self.mem_len:
             return [{} for _ in self._chunks]
-        memory = []
+        rows, tokens = [], []
         for chunk, own, past in zip(self._chunks, self._own_rows, self._past_rows, strict=True):
             filled = sum(unit.padding + len(unit.kept) for unit in chunk)
             kept = self._kept(own, past)
             kept = kept[self.tokens.slot[kept] >= filled - self.mem_len]
             facts = np.stack([column[kept] for column in self.tokens[:_STORED]])
-            rows = torch.as_tensor(kept, device=states[0].device)
-            memory.append(
-                {
-                    "tokens": torch.from_numpy(facts - [[len(chunk)], [0], [filled]]),
-                    "states": torch.stack([s.detach().index_select(0, rows) for s in states]),
-                }
-            )
-        return memory
+            rows.append(kept)
+            tokens.append(torch.from_numpy(facts - [[len(chunk)], [0], [filled]]))
+        # One gather a layer for all dialogues. Stacking then gives each a storage of its own.
+        every = torch.as_tensor(np.concatenate(rows), device=states[0].device)
+        counts = [len(kept) for kept in rows]
+        by_layer = [layer.detach().index_select(0, every).split(counts) for layer in states]
+        return [
+            {"tokens": table, "states": torch.stack(layers)}
+            for table, *layers in zip(tokens, *by_layer, strict=True)
+        ]
 
     def _kept(self, own: Rows, past: Rows) -> Rows:
         return np.concatenate([past, own[self.tokens.kept[own] == 1]])
