@@ -26,7 +26,7 @@ from erc_bench.quiet import quieten_libraries
 from erc_bench.training.meters import PeakMemory
 
 T = TypeVar("T")
-_LONG_ENOUGH = 60  # seconds; a trial this long averages out its own noise, and is not repeated
+_LONG_ENOUGH = 30  # seconds; a trial this long averages out its own noise, and is not repeated
 _VOCABULARY = 8000  # gives about as many tokens a turn as the real tokenizers do
 
 

@@ -241,7 +241,7 @@ def test_chat_remembers_until_a_new_conversation(folder, model, capsys, monkeypa
     typed = "Ann: We won!\n\nBo: Oh.\n/new\nBo: Oh.\nno name\n/quit\nAnn: unread\n"
     monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
     capsys.readouterr()
-    main(["chat", str(folder)])
+    main(["chat", str(folder), "--device", "cpu"])
     _, in_context, new, alone, nameless = capsys.readouterr().out.splitlines()
     expected = model.conversation().add("Bo", "Oh.")
     assert alone.startswith(f"Bo: {expected.label} ")
