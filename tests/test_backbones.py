@@ -191,10 +191,9 @@ def test_lora_on_rounded_weights_is_pefts_and_is_never_merged(tokenizer, tmp_pat
         results.append(
             [output, *gradients(output.square().sum(), layer.named_parameters()).values()]
         )
+    tolerance = 1e-5 if dtype == torch.float32 else 1e-2
     for actual, expected in zip(*results, strict=True):
-        assert (actual - expected).norm() < (
-            1e-5 if dtype == torch.float32 else 1e-2
-        ) * expected.norm()
+        assert (actual - expected).norm() < tolerance * expected.norm()
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
