@@ -26,7 +26,7 @@ from erc_bench.quiet import quieten_libraries
 from erc_bench.training.meters import PeakMemory
 
 T = TypeVar("T")
-_LONG_ENOUGH = 30  # seconds; a trial this long averages out its own noise, and is not repeated
+_LONG_ENOUGH = 30  # seconds; a side that has been timed for this long in all is not run again
 _VOCABULARY = 8000  # gives about as many tokens a turn as the real tokenizers do
 
 
@@ -60,7 +60,7 @@ class Bench:
         trials: dict[str, list[Trial]] = {name: [] for name in contest.sides}
         for _ in range(self.repeats):
             for name, side in contest.sides.items():
-                if trials[name] and trials[name][0].seconds > _LONG_ENOUGH:
+                if sum(trial.seconds for trial in trials[name]) > _LONG_ENOUGH:
                     continue
                 trials[name].append(apart(_trial, side, work))
                 print(f"{contest.name}, {name}: {trials[name][-1].seconds:.2f} s", file=sys.stderr)
