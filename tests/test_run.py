@@ -192,7 +192,7 @@ def test_mixed_precision_trains_and_loads_in_float32(finished, variant):
 
 
 def test_a_profilers_report_is_kept(finished):
-    folder = finished("dialogxl", "bert", "trainer.profiler=simple")
+    folder = finished("dialogxl", "bert", "trainer.profiler=simple", "seed=77")  # a run of its own
     assert "training_step" in (folder / "curves/version_0/fit-profile.txt").read_text()
     assert not list(finished("dialogxl", "bert").rglob("*profile*"))
 
