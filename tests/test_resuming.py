@@ -37,7 +37,11 @@ def assert_same_result(resumed, unbroken):
     assert not list(resumed.glob("*.ckpt"))
 
 
-@pytest.mark.parametrize("variant", [("dialogxl", "bert"), ("diarelay", "qwen3")], ids="-".join)
+@pytest.mark.parametrize(
+    "variant",
+    [("dialogxl", "bert", "optim.averaging=0.5", "optim.layer_decay=0.5"), ("diarelay", "qwen3")],
+    ids="-".join,
+)
 def test_a_run_broken_after_every_step_ends_the_same(arguments, tmp_path, monkeypatch, variant):
     settings = ["trainer.max_epochs=2", "optim.lanes=2", "optim.turns=3", "optim.lr=3e-3"]
     settings += ["trainer.limit_train_batches=3", "checkpoint.every_steps=1"]

@@ -6,6 +6,8 @@ optim:
   warmup: 0
   weight_decay: 0
   clip: 5
+  layer_decay: 1
+  averaging: 0
   order: sorted
   lanes: ${by:${data.name},{meld:4,other:8}}
   turns: 1

@@ -6,6 +6,8 @@ optim:
   warmup: 0.03
   weight_decay: 0
   clip: 0.3
+  layer_decay: 1
+  averaging: 0
   order: shuffled
   lanes: 1
   turns: 4

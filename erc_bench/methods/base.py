@@ -121,7 +121,8 @@ class Method(LightningModule, ABC):
             weight.copy_(weights[name])
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return build_optimizer(self, self.rate_groups(), self.optim)
+        layers = self.backbone.config.num_hidden_layers
+        return build_optimizer(self, layers, self.rate_groups(), self.optim)
 
     def on_fit_start(self) -> None:
         self.train()  # a pretrained model arrives with dropout off, and Lightning leaves it so

@@ -1,6 +1,7 @@
 """AdamW with a rate and a schedule for each group of parameters."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
@@ -30,31 +31,42 @@ class OptimSettings(Batching):
     warmup: Share  # of the whole run
     weight_decay: NonNegativeFloat
     clip: PositiveFloat  # the largest gradient norm
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = 1  # a layer's rate over the next one's
+    averaging: Share = 0  # how much of the run the weights are averaged over
     groups: dict[str, GroupRate] = Field(default_factory=dict)
     token_budget: PositiveInt | None = None  # tokens in a pass; null suits the device
 
 
 def build_optimizer(
-    method: nn.Module, defaults: Mapping[str, GroupRate], settings: OptimSettings
+    method: nn.Module, layers: int, defaults: Mapping[str, GroupRate], settings: OptimSettings
 ) -> torch.optim.AdamW:
     """Each name in `defaults` is a submodule or parameter of `method` with a rate of its own."""
     for name, rate in settings.groups.items():
         if name not in defaults and rate != GroupRate():
             raise UserError(f"optim.groups.{name} does not apply: this model has no such part.")
 
-    members: dict[str, list[nn.Parameter]] = {}
+    members: dict[tuple[str, float], list[nn.Parameter]] = {}
     for path, parameter in method.named_parameters():
         if parameter.requires_grad:
             part = path.partition(".")[0]
-            members.setdefault(part if part in defaults else "backbone", []).append(parameter)
+            decay = settings.layer_decay ** _layers_above(path, layers) if part == "backbone" else 1
+            name = part if part in defaults else "backbone"
+            members.setdefault((name, decay), []).append(parameter)
 
     groups = []
-    for name, parameters in members.items():
+    for (name, decay), parameters in members.items():
         values = settings.model_dump(include=set(GroupRate.model_fields))
         for source in (defaults, settings.groups):
             values |= source.get(name, GroupRate()).model_dump(exclude_none=True)
-        groups.append({"params": parameters, "name": name, "peak_lr": values["lr"], **values})
+        peak = {"peak_lr": values["lr"] * decay, "decayed": decay < 1}
+        groups.append({"params": parameters, "name": name, **values, **peak})
     return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+
+
+def _layers_above(path: str, layers: int) -> int:
+    if layer := re.search(r"\.layers?\.(\d+)\.", path):
+        return layers - 1 - int(layer[1])
+    return layers if "embed" in path else 0
 
 
 def set_rates(groups: Sequence[dict], progress: float) -> None:

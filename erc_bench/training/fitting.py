@@ -15,6 +15,7 @@ from erc_bench.devices import default_token_budget, reusing_memory
 from erc_bench.dialogue import Dialogue
 from erc_bench.errors import UserError
 from erc_bench.evaluation.records import Metrics
+from erc_bench.methods.averaging import WeightAverage
 from erc_bench.methods.base import Method
 from erc_bench.methods.memory import DialogueMemory
 from erc_bench.methods.optimisation import OptimSettings
@@ -45,6 +46,8 @@ class Fitting:
         self.best = BestEpoch(self.scorer)
         curves = Curves(self.scorer, settings.log_every_n_steps)
         own = [self.memory, self.scorer, self.best, self.throughput, curves]
+        if optim.averaging:  # after `best`, which copies the weights that dev was scored with
+            own.append(WeightAverage(optim.averaging))
         shown = [Progress(self.scorer)] if settings.enable_progress_bar else []
         self.trainer = _trainer(settings, "dev" in splits, [*own, *shown, *callbacks], loggers)
         device = settings.device_list()[0]

@@ -78,7 +78,8 @@ class Curves(Callback):
             self._losses.append(outputs["loss"])
         if len(self._losses) == self._every_steps:
             loss = trainer.strategy.reduce(sum(self._losses) / len(self._losses))
-            rates = {f"lr/{g['name']}": g["lr"] for g in trainer.optimizers[0].param_groups}
+            groups = trainer.optimizers[0].param_groups
+            rates = {f"lr/{group['name']}": group["lr"] for group in groups if not group["decayed"]}
             self._log(trainer, {"train/loss": float(loss), **rates})
             self._losses = []
 
