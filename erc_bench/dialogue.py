@@ -24,3 +24,9 @@ class LabelSet:
     names: tuple[str, ...]
     headline: Headline = "weighted_f1"
     background: str | None = None  # the class that micro-F1 gives no credit for
+
+
+def data_title(name: str, edition: str | None, standard: bool) -> str:
+    """A dataset's name for display, with what keeps its scores from being compared."""
+    remarks = [f"{edition} edition"] * bool(edition) + ["non-standard"] * (not standard)
+    return f"{name} ({', '.join(remarks)})" if remarks else name

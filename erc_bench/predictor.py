@@ -14,7 +14,7 @@ from erc_bench import conversation_state
 from erc_bench.data.module import encode_dialogues
 from erc_bench.data.readers.cells import clean_id, clean_text
 from erc_bench.data.readers.rows import MAX_TURN_CHARACTERS
-from erc_bench.data.stream import scoring_passes
+from erc_bench.data.stream import places, scoring_passes
 from erc_bench.devices import (
     compute_dtype,
     default_precision,
@@ -94,11 +94,8 @@ class Predictor:
                 turns = [encoded[index][start:stop] for index, start, stop in chunks]
                 predictions, memory = self.score(turns, store.recall(chunks))
                 store.keep(chunks, memory, lengths)
-                places = (
-                    (group[i], turn) for i, start, stop in chunks for turn in range(start, stop)
-                )
-                for (dialogue, turn), prediction in zip(places, predictions, strict=True):
-                    yield dialogue, turn, prediction
+                for (index, turn), prediction in zip(places(chunks), predictions, strict=True):
+                    yield group[index], turn, prediction
 
     @reusing_memory()
     @torch.inference_mode()

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from erc_bench.checks.subject import Subject, probabilities
 from erc_bench.data.module import Batch
+from erc_bench.data.stream import places
 from erc_bench.dialogue import Dialogue, Turn
 from erc_bench.training.fitting import Fitting
 
@@ -76,8 +77,7 @@ def every_turn_trains_once_an_epoch(subject: Subject) -> bool:
     trained: Counter[tuple[int, int, int]] = Counter()
 
     def count(trainer: Any, method: Any, outputs: Any, batch: Batch, index: int) -> None:
-        for dialogue, start, stop in batch.chunks:
-            trained.update((trainer.current_epoch, dialogue, turn) for turn in range(start, stop))
+        trained.update((trainer.current_epoch, *place) for place in places(batch.chunks))
 
     subject.fitting(LambdaCallback(on_train_batch_end=count)).fit()
     turns = sum(len(dialogue.turns) for dialogue in subject.dialogues)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from erc_bench.data.catalogue import SPLITS, DataSettings
 from erc_bench.data.locating import locate
-from erc_bench.data.readers.cells import natural_key
+from erc_bench.data.readers.cells import id_order
 from erc_bench.data.readers.columns import how_to_name
 from erc_bench.data.readers.rows import SplitRules
 from erc_bench.data.reading import read_dialogues
-from erc_bench.dialogue import Dialogue, LabelSet
+from erc_bench.dialogue import Dialogue, LabelSet, data_title
 from erc_bench.errors import UserError
 
 
@@ -40,9 +40,8 @@ def load_corpus(settings: DataSettings, splits: Sequence[str] = SPLITS) -> Corpu
     hashes = {split: content_hash(dialogues) for split, dialogues in read.items()}
     standard = all(is_published(settings, split, hashes[split]) for split in splits)
     labels = _label_set(names, settings)
-    return Corpus(
-        settings.name, _title(settings, standard), settings.edition, standard, labels, read, hashes
-    )
+    title = data_title(settings.title or settings.name, settings.edition, standard)
+    return Corpus(settings.name, title, settings.edition, standard, labels, read, hashes)
 
 
 def content_hash(dialogues: Iterable[Dialogue]) -> str:
@@ -93,7 +92,7 @@ def _divide(dialogues: list[Dialogue], settings: DataSettings) -> dict[str, list
 
 def _by_id(dialogues: Iterable[Dialogue]) -> list[Dialogue]:
     """So that the order of a file's rows changes neither its hash nor a run on it."""
-    return sorted(dialogues, key=lambda dialogue: (natural_key(dialogue.id), dialogue.id))
+    return sorted(dialogues, key=lambda dialogue: id_order(dialogue.id))
 
 
 def _labels_in(dialogues: Iterable[Dialogue]) -> tuple[str, ...]:
@@ -107,10 +106,3 @@ def _label_set(names: tuple[str, ...], settings: DataSettings) -> LabelSet:
     if settings.background not in (None, *names):
         raise UserError(f"data.background={settings.background} is not one of {', '.join(names)}.")
     return LabelSet(names, settings.headline, settings.background)
-
-
-def _title(settings: DataSettings, standard: bool) -> str:
-    edition = [f"{settings.edition} edition"] if settings.edition else []
-    remarks = ", ".join(edition if standard else [*edition, "non-standard"])
-    name = settings.title or settings.name
-    return f"{name} ({remarks})" if remarks else name

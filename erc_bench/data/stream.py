@@ -29,6 +29,11 @@ class Batching(Settings):
     turns: PositiveInt  # the least that a lane gives to a step
 
 
+def places(chunks: Iterable[Chunk]) -> list[tuple[int, int]]:
+    """The dialogue and number of each turn of `chunks`, in the order that they are scored in."""
+    return [(dialogue, turn) for dialogue, start, stop in chunks for turn in range(start, stop)]
+
+
 def starts_span(turn: int, span: int, epoch: int) -> bool:
     """Whether a gradient span starts at this turn. Boundaries shift by one each epoch."""
     return (turn + epoch) % span == 0

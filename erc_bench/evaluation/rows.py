@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from erc_bench.dialogue import LabelSet
+from erc_bench.dialogue import LabelSet, data_title
 from erc_bench.evaluation.runs import Run, Split
 
 Item = TypeVar("Item")
@@ -127,9 +127,7 @@ def _telling_apart(
 
 def _data_title(run: Run) -> str:
     dataset = run.record.dataset
-    edition = [f"{dataset.edition} edition"] if dataset.edition else []
-    notes = ", ".join(edition if dataset.standard else [*edition, "non-standard"])
-    return f"{run.record.data} ({notes})" if notes else run.record.data
+    return data_title(run.record.data, dataset.edition, dataset.standard)
 
 
 def _family(run: Run) -> Family:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ValidationError
 
-from erc_bench.data.readers.cells import natural_key
+from erc_bench.data.readers.cells import id_order
 from erc_bench.data.readers.source import read_bytes
 from erc_bench.errors import UserError
 from erc_bench.evaluation.records import PREDICTIONS, RESULT, Metrics, Record, ScoredTurn
@@ -54,7 +54,7 @@ class Run:
                 raise UserError(f"{path} is damaged at line {number}.") from None
         # This is the order that the data's hash is taken in, so runs with one hash line up even
         # if their copies of the data give the dialogues other ids.
-        ids = sorted({turn.dialogue for turn in turns}, key=lambda name: (natural_key(name), name))
+        ids = sorted({turn.dialogue for turn in turns}, key=id_order)
         rank = {name: index for index, name in enumerate(ids)}
         return sorted(turns, key=lambda turn: (rank[turn.dialogue], turn.turn))
 

@@ -12,6 +12,7 @@ import torch
 from pytorch_lightning import Callback, Trainer
 
 from erc_bench.data.module import Batch
+from erc_bench.data.stream import places
 
 _PACKAGES = {"erc-bench", "torch", "transformers", "pytorch-lightning", "peft", "bitsandbytes"}
 
@@ -34,7 +35,7 @@ class Throughput(Callback):
     ) -> None:
         work = "train" if trainer.training else "score"
         self._seconds[work] += time.perf_counter() - self._start
-        self._turns[work] += sum(chunk.stop - chunk.start for chunk in batch.chunks)
+        self._turns[work] += len(places(batch.chunks))
 
     on_validation_batch_start = on_test_batch_start = on_train_batch_start
     on_validation_batch_end = on_test_batch_end = on_train_batch_end

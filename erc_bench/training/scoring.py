@@ -9,6 +9,7 @@ from torch import Tensor
 from torchmetrics.classification import MulticlassConfusionMatrix
 
 from erc_bench.data.module import UNLABELLED, Batch
+from erc_bench.data.stream import places
 from erc_bench.dialogue import LabelSet
 from erc_bench.evaluation.records import Metrics, ScoredTurn
 from erc_bench.methods.base import Scores
@@ -50,9 +51,10 @@ class Scorer(Callback):
     def _scored_turns(
         self, batch: Batch, outputs: Sequence[Scores]
     ) -> Iterator[tuple[int, ScoredTurn]]:
-        places = [(i, turn) for i, start, stop in batch.chunks for turn in range(start, stop)]
         named = [pair for scores in outputs for pair in scores.named(self._labels)]
-        for (index, number), (label, probabilities) in zip(places, named, strict=True):
+        for (index, number), (label, probabilities) in zip(
+            places(batch.chunks), named, strict=True
+        ):
             dialogue = batch.split.dialogues[index]
             if dialogue.turns[number].label is not None:
                 yield index, ScoredTurn.of(dialogue, number, label, probabilities)

@@ -43,5 +43,10 @@ def natural_key(name: str) -> list[tuple[int, str]]:
     ]
 
 
+def id_order(name: str) -> tuple[list[tuple[int, str]], str]:
+    """The order of dialogues, in which a split is hashed and its predictions are compared."""
+    return natural_key(name), name
+
+
 def without_numbers(name: str) -> str:
     return _DIGITS.sub("#", name)
