@@ -55,12 +55,16 @@ def as_text(table: Table) -> str:
 def as_markdown(tables: Iterable[Table], notes: Iterable[str]) -> str:
     blocks = []
     for table in tables:
-        blocks += [f"## {_markdown(table.title)}", _laid_out(table, "pipe", _markdown)]
+        blocks += [f"## {_markdown(table.title)}", markdown_rows(table)]
         blocks.append(_markdown(" ".join(table.notes)))
         blocks.append(table.command and f"Final command:\n\n    {printable(table.command)}")
     if listed := "\n".join(f"- {_markdown(note)}" for note in notes):
         blocks += ["## Notes", listed]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def markdown_rows(table: Table) -> str:
+    return _laid_out(table, "pipe", _markdown)
 
 
 def as_latex(tables: Iterable[Table]) -> str:

@@ -1,8 +1,9 @@
-"""The plots of one column, as SVG."""
+"""A report's plots, as SVG."""
 
 import io
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 
 from erc_bench.evaluation.analyses import COSTS, mean_cost, score_by_position
 from erc_bench.evaluation.formats import printable
-from erc_bench.evaluation.grid import Cell
+from erc_bench.evaluation.grid import Cell, Grid
 from erc_bench.evaluation.outcomes import Outcomes
 from erc_bench.evaluation.rows import grouped, spelled
 from erc_bench.evaluation.tables import METRIC_TITLES
@@ -39,6 +40,25 @@ class Series(NamedTuple):
     x: Sequence[float]
     y: Sequence[float]
     deviation: Sequence[float] | None = None
+
+
+def seed_plot(grid: Grid, name: Callable[[Cell], str] = lambda cell: cell.name) -> Plot:
+    """A panel for each column, with a dot for each seed and a bar at their mean."""
+    names = {cell.row: printable(name(cell)) for cell in grid.cells}
+    heights = {row: -index for index, row in enumerate(names)}
+    with _figure(2.3 * len(grid.columns), 0.6 + 0.28 * len(names)) as (figure, svg):
+        panels = figure.subplots(ncols=len(grid.columns), sharey=True, squeeze=False)[0]
+        for axes, (column, cells) in zip(panels, grid.columns.items(), strict=True):
+            for cell in cells:
+                height = heights[cell.row]
+                axes.plot(cell.scores, [height] * len(cell.runs), "o", color="C0", alpha=0.55)
+                axes.plot(cell.mean, height, "|", color="black", markersize=12)
+            axes.set_title(printable(column.title), fontsize="medium")
+            axes.set_xlabel(_score_label(cells[0]))
+            axes.set_yticks(list(heights.values()), list(names.values()))
+            axes.margins(x=0.1)
+            axes.grid(alpha=0.25)
+    return Plot("Score by seed", svg.getvalue())
 
 
 def position_plot(outcomes: Mapping[Cell, Outcomes]) -> Plot:
@@ -116,22 +136,32 @@ def _set_ticks(axes: Axes, names: Mapping[Any, str]) -> None:
 def _plot(
     title: str, x_label: str, cell: Cell, series: Sequence[Series], finish: Callable[[Axes], None]
 ) -> Plot:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # ours only measure the text
-        figure = Figure(figsize=(5, 3.2))
+    with _figure(5, 3.2) as (figure, svg):
         axes = figure.subplots()
         lines = [
             axes.errorbar(x, y, deviation, color=f"C{index % 10}", marker=_marker(index), capsize=2)
             for index, (_, x, y, deviation) in enumerate(series)
         ]
-        axes.set(xlabel=printable(x_label), ylabel=f"{cell.split} {METRIC_TITLES[cell.metric]}")
+        axes.set(xlabel=printable(x_label), ylabel=_score_label(cell))
         axes.grid(alpha=0.25)
         finish(axes)
         names = [printable(each.name) for each in series]
         axes.legend(lines, names, loc="upper left", bbox_to_anchor=(0, -0.2), frameon=False)
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None})
     return Plot(title, svg.getvalue())
+
+
+@contextmanager
+def _figure(width: float, height: float) -> Iterator[tuple[Figure, io.BytesIO]]:
+    """A figure to draw on, and where its SVG is once the block ends."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # ours only measure the text
+        figure, svg = Figure(figsize=(width, height)), io.BytesIO()
+        yield figure, svg
+        figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None})
+
+
+def _score_label(cell: Cell) -> str:
+    return f"{cell.split} {METRIC_TITLES[cell.metric]}"
 
 
 def _marker(index: int) -> str:

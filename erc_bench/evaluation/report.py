@@ -79,7 +79,8 @@ class Report:
         pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
         pages.filters["base64"] = lambda content: b64encode(content).decode()
         pages.filters["shares"] = analyses.confusion_shares
-        return pages.get_template("report.html").render(report=self)
+        page = pages.get_template("report.html")
+        return page.render(report=self, overview=plots.seed_plot(self.grid))
 
     def write(self, folder: Path, name: str) -> list[Path]:
         """Write `name`.md, .tex, .csv and .html."""

@@ -46,7 +46,11 @@ def test_the_page_is_self_contained_and_has_its_plots(written):
     assert set(written) == {".md", ".tex", ".csv", ".html"}
     assert not re.search(r'(src|href)="(?!data:|#)', written[".html"])
     titles = list(plots_in(written[".html"]))
-    assert titles[:2] == ["Score by relay.rank", "Score by position in the dialogue"]
+    assert titles[:3] == [
+        "Score by seed",
+        "Score by relay.rank",
+        "Score by position in the dialogue",
+    ]
     assert sum(title.startswith("Score against cost") for title in titles) == 3
 
 
@@ -56,7 +60,9 @@ def test_names_stay_text_in_html_plots_and_markdown(written):
         texts = {html.unescape(text) for text in re.findall(r">([^<]*)</t[dh]>", page)}
         assert {MODEL, *LABELS.names} <= texts
         assert "<script>" not in page and "<b>" not in page
-    assert MODEL in plots_in(written[".html"])["Score by relay.rank"].itertext()
+    plots = plots_in(written[".html"])
+    assert MODEL in plots["Score by relay.rank"].itertext()
+    assert f"{MODEL} relay.rank=4" in plots["Score by seed"].itertext()
 
 
 def test_names_stay_text_in_latex_and_csv(written):
