@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test bench
+.PHONY: setup demo test bench results
 
 setup: .venv/.ready
 
@@ -23,3 +23,6 @@ test: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+results: setup
+	$(BIN)/python -m results.publish

@@ -1,0 +1,1 @@
+"""This project's own results: their records, and the scripts that publish them."""
