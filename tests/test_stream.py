@@ -43,6 +43,20 @@ def test_one_lane_takes_whole_spans_until_it_has_four_targets(lengths, span, epo
     assert all(4 <= size < 4 + span for size in sizes)
 
 
+@quick
+@given(st.lists(st.integers(1, 200)), st.integers(1, 20), small)
+def test_no_step_is_empty_or_twice_too_large(lengths, lanes, turns):
+    for step in plan(lengths, lanes=lanes, turns=turns):
+        assert 0 < len(turns_of(chunk for lane in step for chunk in lane)) <= 2 * lanes * turns
+
+
+def test_an_epoch_does_not_end_on_its_last_few_dialogues():
+    lengths = [20 + 37 * number % 90 for number in range(100)]
+    for epoch in range(5):
+        steps = plan(lengths, lanes=16, turns=2, epoch=epoch)
+        assert min(sum(map(bool, step)) for step in steps) >= 12
+
+
 def test_the_authors_plan_steps_through_fixed_batches_by_turn():
     steps = plan([3, 1, 2, 1], "sorted", lanes=3, turns=1)
     assert [turns_of(chunk for lane in step for chunk in lane) for step in steps] == [

@@ -1,5 +1,6 @@
 """Which turns go through the model together: plans for training steps and for passes."""
 
+import math
 import random
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +27,7 @@ class Batching(Settings):
     # sorted: fixed batches of dialogues of like length, and no lane is refilled.
     order: Literal["shuffled", "sorted"]
     lanes: PositiveInt  # on each device
-    turns: PositiveInt  # the least that a lane gives to a step
+    turns: PositiveInt  # that a lane gives to a step, rounded up to whole gradient spans
 
 
 def places(chunks: Iterable[Chunk]) -> list[tuple[int, int]]:
@@ -45,20 +46,16 @@ def plan_epoch(
     """Every turn once, in spoken order within its dialogue, cut only between spans."""
     lanes = batching.lanes * ranks
     dialogues = [Chunk(index, 0, length) for index, length in enumerate(lengths) if length]
+
+    def steps(queues: list[deque[Chunk]]) -> Iterator[Step]:
+        return _abreast([_lane(queue, batching.turns, span, epoch) for queue in queues])
+
     if batching.order == "shuffled":
         random.Random(f"{seed}/{epoch}").shuffle(dialogues)
-        rounds = [[deque(dialogues)] * lanes]  # one queue, shared by all lanes
-    else:
-        dialogues.sort(key=lambda dialogue: dialogue.stop)
-        rounds = [
-            [deque([dialogue]) for dialogue in dialogues[first : first + lanes]]
-            for first in range(0, len(dialogues), lanes)
-        ]
-    return [
-        step
-        for queues in rounds
-        for step in _abreast([_lane(queue, batching.turns, span, epoch) for queue in queues])
-    ]
+        return _ending_together(steps([deque(dialogues)] * lanes))  # all lanes share one queue
+    dialogues.sort(key=lambda dialogue: dialogue.stop)
+    batches = (dialogues[first : first + lanes] for first in range(0, len(dialogues), lanes))
+    return [step for batch in batches for step in steps([deque([each]) for each in batch])]
 
 
 def _lane(queue: deque[Chunk], turns: int, span: int, epoch: int) -> Iterator[list[Chunk]]:
@@ -78,6 +75,23 @@ def _lane(queue: deque[Chunk], turns: int, span: int, epoch: int) -> Iterator[li
 def _abreast(lanes: list[Iterator[list[Chunk]]]) -> Iterator[Step]:
     while any(step := [next(lane, []) for lane in lanes]):
         yield step
+
+
+def _ending_together(steps: Iterable[Step]) -> list[Step]:
+    """Spread each lane evenly over the epoch: a long one doubles up, and a short one sits out.
+
+    An epoch would otherwise end on the last dialogue or two, and dev be scored with their bias.
+    """
+    lanes = [list(filter(None, lane)) for lane in zip(*steps, strict=True)]
+    count = math.ceil(sum(map(len, lanes)) / max(len(lanes), 1))
+    evened: list[Step] = [[[] for _ in lanes] for _ in range(count)]
+    for index, lane in enumerate(lanes):
+        for number, chunks in enumerate(lane):
+            # Short lanes sit out at different steps, as each has its own offset.
+            step = (number * len(lanes) + index) * count // (len(lane) * len(lanes))
+            for chunk in chunks:
+                _append(evened[step][index], chunk)
+    return evened
 
 
 def spans(chunk: Chunk, span: int = 1, epoch: int = 0) -> Iterator[Chunk]:
