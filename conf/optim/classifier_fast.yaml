@@ -12,7 +12,9 @@ optim:
   lanes: 4
   turns: 8
   groups:
-    classifier: {lr: 1e-3}
+    classifier:
+      # Null is the backbone's rate. At 1e-3, RoBERTa's <s> can collapse to one vector for all turns.
+      lr: ${by:${backbone.name},{minilm:1e-3,other:null}}
 
 model:
   classifier_widths: [300]  # the authors' three layers take most of a short run to start learning
