@@ -1,5 +1,5 @@
 # @package _global_
-# Several turns from each of several dialogues a step: one dialogue's turns mostly share a label.
+# 32 turns a step. One dialogue's turns mostly share a label, so long dialogues need many lanes.
 defaults:
   - classifier_paper
 
@@ -9,8 +9,8 @@ optim:
   warmup: 0.1
   clip: 1
   order: shuffled
-  lanes: 4
-  turns: 8
+  lanes: ${by:${data.name},{meld:4,emorynlp:4,dailydialog:4,sample:4,other:16}}
+  turns: ${by:${data.name},{meld:8,emorynlp:8,dailydialog:8,sample:8,other:2}}
   groups:
     classifier:
       # Null is the backbone's rate. At 1e-3, RoBERTa's <s> can collapse to one vector for all turns.
