@@ -7,9 +7,8 @@ from erc_bench.data.catalogue import named
 from erc_bench.evaluation.formats import Table, markdown_rows
 from erc_bench.evaluation.grid import Cell, Grid
 from erc_bench.evaluation.plots import seed_plot
-from erc_bench.evaluation.rows import grouped
 from erc_bench.evaluation.runs import load_runs
-from erc_bench.evaluation.tables import over_seeds
+from erc_bench.evaluation.tables import scores_by_row
 
 RESULTS = Path(__file__).parent
 README = RESULTS.parent / "README.md"
@@ -24,11 +23,10 @@ def recorded() -> Grid:
 
 
 def with_table(readme: str, grid: Grid) -> str:
-    rows = []
-    for row, cells in grouped(grid.cells, lambda cell: cell.row).items():
-        scores = {cell.column: over_seeds(cell) for cell in cells}
-        about = [row.family.backbone, row.family.model]
-        rows.append([*about, *(scores.get(column, "") for column in grid.columns)])
+    rows = [
+        [row.family.backbone, row.family.model, *scores]
+        for row, scores in scores_by_row(grid).items()
+    ]
     titles = [named(column.data).title or column.data for column in grid.columns]
     table = Table("", ["Backbone", "Model", *titles], rows, text_columns=2)
     return _TABLE.sub(lambda _: f"\n{markdown_rows(table)}\n\n", readme)

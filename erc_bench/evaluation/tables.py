@@ -5,7 +5,7 @@ from pathlib import Path
 
 from erc_bench.evaluation.formats import Table, as_csv, as_text
 from erc_bench.evaluation.grid import Cell, Grid
-from erc_bench.evaluation.rows import CUT_SHORT, grouped
+from erc_bench.evaluation.rows import CUT_SHORT, Row
 from erc_bench.evaluation.runs import read_runs
 
 METRIC_TITLES = {
@@ -29,10 +29,9 @@ def score_table(grid: Grid) -> Table:
     columns = grid.columns
     names = ["Method", "Backbone", "Settings"][: 3 if any(grid.settings.values()) else 2]
     rows = []
-    for row, cells in grouped(grid.cells, lambda cell: cell.row).items():
-        scores = {cell.column: over_seeds(cell) for cell in cells}
+    for row, scores in scores_by_row(grid).items():
         about = [row.family.model, row.family.backbone, " ".join(grid.settings[row])]
-        rows.append([*about[: len(names)], *(scores.get(column, "") for column in columns)])
+        rows.append([*about[: len(names)], *scores])
     notes = ["Mean ± standard deviation (number of seeds), in percent."]
     if grid.shared:
         notes.append(f"All rows: {' '.join(grid.shared)}.")
@@ -40,6 +39,13 @@ def score_table(grid: Grid) -> Table:
         notes.append(f"[{CUT_SHORT}]: trainer.limit_* left out part of the data.")
     titles = [f"{key.title} {METRIC_TITLES[cells[0].metric]}" for key, cells in columns.items()]
     return Table(f"{grid.split.capitalize()} scores", [*names, *titles], rows, len(names), notes)
+
+
+def scores_by_row(grid: Grid) -> dict[Row, list[str]]:
+    """Each row's entry in each column, empty where it has no run."""
+    entries = {(cell.row, cell.column): over_seeds(cell) for cell in grid.cells}
+    columns, rows = grid.columns, dict.fromkeys(cell.row for cell in grid.cells)
+    return {row: [entries.get((row, column), "") for column in columns] for row in rows}
 
 
 def score_csv(grid: Grid) -> str:
