@@ -73,12 +73,7 @@ def _record(metrics: Metrics, corpus: Corpus, name: str, backbone: str, seed: in
         protocol=EXTERNAL,
         seed=seed,
         metrics=SplitMetrics(dev=None, test=metrics),
-        dataset=DataRecord(
-            labels=corpus.labels,
-            edition=corpus.edition,
-            standard=corpus.standard,
-            hashes=corpus.hashes,
-        ),
+        dataset=DataRecord.model_validate(corpus, from_attributes=True),
         recipe="",
         limited=False,
         resumed_from_step=0,

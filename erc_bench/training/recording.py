@@ -35,12 +35,7 @@ def record_of(
         epoch=fitting.best.index + 1 if metrics.dev else settings.trainer.max_epochs,
         dev_by_epoch=[epoch.headline for epoch in fitting.best.by_epoch],
         metrics=metrics,
-        dataset=DataRecord(
-            labels=corpus.labels,
-            edition=corpus.edition,
-            standard=corpus.standard,
-            hashes=corpus.hashes,
-        ),
+        dataset=DataRecord.model_validate(corpus, from_attributes=True),
         backbone_revision=plan.backbone_revision,
         method_source=plan.method_source,
         ranks=plan.ranks,
