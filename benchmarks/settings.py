@@ -63,6 +63,5 @@ BATCHING: dict[tuple[str, str], dict[str, Any]] = {
     ("dialogxl", "paper"): {"order": "sorted", "lanes": 4, "turns": 1},
     ("dialogxl", "fast"): {"order": "shuffled", "lanes": 4, "turns": 8},
     ("diarelay", "paper"): {"order": "shuffled", "lanes": 1, "turns": 4},
-    ("diarelay", "fast"): {"order": "shuffled", "lanes": 4, "turns": 4},
 }
 RATES = {"lr": 1e-6, "schedule": "constant", "warmup": 0, "weight_decay": 0, "clip": 1}
