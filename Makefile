@@ -26,3 +26,4 @@ bench: setup
 
 results: setup
 	$(BIN)/python -m results.publish
+	$(BIN)/erc-bench report results/main --out results/report > /dev/null

@@ -64,7 +64,6 @@ def test_a_quick_command_runs(words, workspace, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("Ann: I got the job!\n"))
     capsys.readouterr()
     stand_ins = {"RUN": str(workspace), "meld": "sample", "emorynlp": "sample"}
-    stand_ins["results/main"] = str(ROOT / "results/main")
     words = words[: words.index(">")] if ">" in words else words
     main([stand_ins.get(word, word) for word in words])
     assert re.search(r"joy|weighted F1|accuracy", capsys.readouterr().out)
