@@ -64,6 +64,17 @@ def test_a_first_turn_equals_the_stock_model(subject, architecture):
     assert_close(features[0], stock[-1 if method.kind == "decoder" else 0])
 
 
+@torch.no_grad()
+@pytest.mark.parametrize("architecture", ["qwen3", "llama"])
+def test_each_turn_on_a_decoder_starts_as_a_fresh_input_does(subject, architecture):
+    subject = subject("dialogxl", architecture, *REACH)
+    method = subject.build()
+    turns = method.encode(subject.dialogues[0].turns)
+    firsts = features_in_chunks(method, [[turn._replace(read=range(1)) for turn in turns]], 4)
+    alone = stock_twin(subject, method)(torch.tensor([[method.tokenizer.eos_token_id]]))
+    assert_close(firsts, alone.last_hidden_state[0].expand_as(firsts))
+
+
 def test_memory_holds_at_most_mem_len_tokens_and_no_cls(subject):
     subject = subject("dialogxl", "xlnet", *REACH)
     method = subject.build()

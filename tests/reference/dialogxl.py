@@ -30,7 +30,7 @@ def run_dialogue(step, turns, heads, local_window, mem_len, chunk_turns, readout
         hidden, stored = step(torch.tensor(ids), past, mask, turns_back)
 
         readouts.append(hidden[0 if readout_first else -1])
-        kept = range(1, len(ids)) if readout_first else range(len(ids) - 1)
+        kept = range(1, len(ids)) if readout_first else range(1, len(ids) - 1)
         memory = (memory + [(number, speaker, stored[:, i]) for i in kept])[-mem_len:]
     return torch.stack(readouts)
 
@@ -65,10 +65,13 @@ def bert_step(model, turn_bias, ids, past, mask, turns_back):
 
 
 def decoder_step(model, ids, past, mask, turns_back):
+    """The turn's first token is blind to memory, and its text goes on where memory ends."""
     hidden, stored = model.embed_tokens(ids), []
-    count = mask.shape[-1]
-    cos, sin = (part[0, :, None] for part in model.rotary_emb(hidden, torch.arange(count)[None]))
+    count, remembered = mask.shape[-1], len(turns_back)
+    positions = torch.tensor([[*range(1, remembered + 1), *range(remembered, count)]])
+    cos, sin = (part[0, :, None] for part in model.rotary_emb(hidden, positions))
     causal = torch.full((count, count), -1e30).triu(1)[-len(ids) :]
+    causal[0, :remembered] = -1e30
     for index, layer in enumerate(model.layers):
         own, normed = layer.self_attn, layer.input_layernorm(hidden)
         query, key, value = (

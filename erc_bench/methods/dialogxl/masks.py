@@ -68,6 +68,16 @@ class Sight:
         return position - torch.where(turn == key_turn, key_position, key_slot)
 
     @cached_property
+    def causal(self) -> Tensor:
+        """`[blocks, Q, K]`: what a decoder's query may see. A turn's first token sees only itself.
+
+        A decoder parks spare attention on the first token of its input, and fails without one.
+        Most heads lose sight of the dialogue's first token, so each turn brings such a sink.
+        """
+        *_, offset = self._query[..., None]
+        return torch.where(offset == 0, self.distance == 0, self.distance >= 0)
+
+    @cached_property
     def distances(self) -> range:
         """A range that holds every visible `distance`, found without asking the device."""
         tokens = self._layout.tokens

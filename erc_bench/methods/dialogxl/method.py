@@ -79,7 +79,8 @@ class DialogXL(TurnClassifier):
     def encode(self, turns: Sequence[Turn]) -> list[Unit]:
         units = super().encode(turns)
         if self.settings.pooling == "mean":
-            units = [unit._replace(read=range(len(unit.ids))) for unit in units]
+            start = 1 if self.kind == "decoder" else 0  # a sink says nothing of its turn
+            units = [unit._replace(read=range(start, len(unit.ids))) for unit in units]
         return units
 
     def features(self, chunks: Chunks, memory: Sequence[Memory]) -> tuple[Tensor, list[Memory]]:

@@ -60,19 +60,22 @@ class TurnClassifier(Classifier):
                 )
 
     def encode(self, turns: Sequence[Turn]) -> list[Unit]:
-        """Each turn with its read-out token, which is never remembered (equation 1)."""
+        """Each turn with its read-out token, which is never remembered (equation 1).
+
+        On a decoder that comes last, to see the whole turn. Its first is a sink: `Sight.causal`.
+        """
         tokenizer = self.tokenizer
-        before, after = {
-            "xlnet": ([tokenizer.cls_token_id], []),
-            "encoder": ([tokenizer.cls_token_id], [tokenizer.sep_token_id]),
-            "decoder": ([], [tokenizer.eos_token_id]),  # only the last token sees the whole turn
+        first, *after = {
+            "xlnet": [tokenizer.cls_token_id],
+            "encoder": [tokenizer.cls_token_id, tokenizer.sep_token_id],
+            "decoder": [tokenizer.eos_token_id, tokenizer.eos_token_id],
         }[self.kind]
-        room = self.max_turn_tokens - len(before) - len(after)
+        room = self.max_turn_tokens - 1 - len(after)
         units = []
         for turn, (text, _) in zip(turns, self.plain_text([t.text for t in turns]), strict=True):
-            ids = [*before, *text[:room], *after]
-            offsets = range(len(ids))
-            read, kept = (offsets[:1], offsets[1:]) if before else (offsets[-1:], offsets[:-1])
+            ids = [first, *text[:room], *after]
+            rest = range(1, len(ids))
+            read, kept = (rest[-1:], rest[:-1]) if self.kind == "decoder" else (range(1), rest)
             units.append(Unit(ids, read, kept, _speaker_id(turn.speaker), 0, len(text) > room))
         return units
 

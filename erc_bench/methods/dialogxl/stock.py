@@ -57,7 +57,7 @@ def run_stock(
             sight = sights[tile]
             mask = sight.mask(None if turn_bias is None else turn_bias[layer])
             if causal:
-                mask = mask + additive(sight.distance >= 0)[:, None]
+                mask = mask + additive(sight.causal)[:, None]
             return within_window(mask, sight.distance, call.window)
 
         return tiling.attend(query, key, value, mask, call.scale, call.dropout)
