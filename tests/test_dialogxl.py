@@ -65,6 +65,17 @@ def test_a_first_turn_equals_the_stock_model(subject, architecture):
 
 
 @torch.no_grad()
+@pytest.mark.parametrize(("architecture", "sinks"), [("xlnet", 0), ("bert", 0), ("llama", 1)])
+def test_mean_pooling_averages_the_stock_states_without_a_sink(subject, architecture, sinks):
+    subject = subject("dialogxl", architecture, "model.pooling=mean")
+    method = subject.build()
+    (turn,) = method.encode([Turn("A", "I got the job.")])
+    stock = stock_twin(subject, method)(torch.tensor([turn.ids])).last_hidden_state[0]
+    features, _ = method.features([[turn]], [{}])
+    assert_close(features[0], stock[sinks:].mean(0))
+
+
+@torch.no_grad()
 @pytest.mark.parametrize("architecture", ["qwen3", "llama"])
 def test_each_turn_on_a_decoder_starts_as_a_fresh_input_does(subject, architecture):
     subject = subject("dialogxl", architecture, *REACH)
