@@ -31,6 +31,7 @@ _SHAPES = {
     "roberta": {"max_position_embeddings": 514, "type_vocab_size": 1},
     "distilbert": {"hidden_dim": 32},
     "modernbert": {"local_attention": 8, "cls_token_id": 0, "sep_token_id": 2},
+    "mistral": {"sliding_window": 40, "num_key_value_heads": 2, "head_dim": 8},
 }
 
 
@@ -62,7 +63,7 @@ def arguments(toy):
     """The command line that runs a model on a toy backbone and the sample."""
 
     def overrides(model, architecture, *more):
-        group = "smollm2-135m" if architecture in ("qwen3", "llama") else "minilm"
+        group = "smollm2-135m" if architecture in ("qwen3", "llama", "mistral") else "minilm"
         backbone = [f"backbone={group}", f"backbone.name={toy(architecture)}"]
         return [f"model={model}", "data=sample", "trainer.accelerator=cpu", *backbone, *more]
 

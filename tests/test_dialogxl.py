@@ -18,7 +18,7 @@ REACH = ("model.mem_len=150", "model.local_window=2")
 
 
 @pytest.mark.parametrize("chunk_turns", [1, 4, 20])
-@pytest.mark.parametrize("architecture", ["xlnet", "bert", "roberta", "qwen3", "llama"])
+@pytest.mark.parametrize("architecture", ["xlnet", "bert", "roberta", "qwen3", "llama", "mistral"])
 def test_outputs_and_gradients_equal_the_plain_loop(subject, architecture, chunk_turns):
     subject = subject("dialogxl", architecture, *REACH)
     method = without_dropout(subject.build())

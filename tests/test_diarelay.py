@@ -26,6 +26,7 @@ VARIANTS = [
     *(("diarelay", "qwen3", ablation) for ablation in ABLATIONS),
     ("diarelay", "llama", "relay.rank=3", "relay.scale=5", "relay.layers=[0]"),
     ("diarelay", "llama", "model.context_window=1"),
+    ("diarelay", "mistral"),  # its attention has a sliding window
 ]
 
 

@@ -72,6 +72,8 @@ def decoder_step(model, ids, past, mask, turns_back):
     cos, sin = (part[0, :, None] for part in model.rotary_emb(hidden, positions))
     causal = torch.full((count, count), -1e30).triu(1)[-len(ids) :]
     causal[0, :remembered] = -1e30
+    if window := getattr(model.config, "sliding_window", None):
+        causal[positions[0, -len(ids) :, None] - positions >= window] = -1e30
     for index, layer in enumerate(model.layers):
         own, normed = layer.self_attn, layer.input_layernorm(hidden)
         query, key, value = (

@@ -68,6 +68,13 @@ class Sight:
         return position - torch.where(turn == key_turn, key_position, key_slot)
 
     @cached_property
+    def rotary_distance(self) -> Tensor:
+        """`distance` on a decoder, where a turn's sink takes no position from the running text."""
+        _, _, slot, *_ = self._query[..., None]
+        _, _, key_slot, *_ = self._key[:, :, None]
+        return slot - key_slot
+
+    @cached_property
     def causal(self) -> Tensor:
         """`[blocks, Q, K]`: what a decoder's query may see. A turn's first token sees only itself.
 

@@ -56,9 +56,10 @@ def run_stock(
         def mask(tile: int, _: Tensor) -> Tensor:
             sight = sights[tile]
             mask = sight.mask(None if turn_bias is None else turn_bias[layer])
-            if causal:
-                mask = mask + additive(sight.causal)[:, None]
-            return within_window(mask, sight.distance, call.window)
+            if not causal:
+                return within_window(mask, sight.distance, call.window)
+            mask = mask + additive(sight.causal)[:, None]
+            return within_window(mask, sight.rotary_distance, call.window)
 
         return tiling.attend(query, key, value, mask, call.scale, call.dropout)
 
