@@ -16,38 +16,34 @@ class WeightAverage(Callback):
 
     def __init__(self, share: float) -> None:
         self._share = share
-        self._average: list[Tensor] = []
-        self._trained: list[Tensor] = []  # set aside while the average is scored
+        self._average: dict[str, Tensor] = {}
+        self._trained: dict[str, Tensor] = {}  # set aside while the average is scored
 
     def on_train_start(self, trainer: Trainer, method: Any) -> None:
-        self._weights = list(method.trained_weights().values())
-        self._average = [w.to(method.device, copy=True) for w in self._average or self._weights]
+        start = self._average or method.trained_weights()
+        self._average = {name: w.to(method.device, copy=True) for name, w in start.items()}
 
     def on_train_batch_end(
         self, trainer: Trainer, method: Any, outputs: Any, batch: Any, index: int
     ) -> None:
         if batch.labelled:
             span = self._share * trainer.num_training_batches * (trainer.max_epochs or 1)
-            steps = max(1, min(trainer.global_step, span))
-            get_ema_multi_avg_fn(1 - 1 / steps)(self._average, self._weights, None)
+            update = get_ema_multi_avg_fn(1 - 1 / max(1, min(trainer.global_step, span)))
+            update([*self._average.values()], [*method.trained_weights().values()], None)
 
-    def on_validation_start(self, *_: Any) -> None:
-        self._trained = [weight.clone() for weight in self._weights]
-        self._load(self._average)
+    def on_validation_start(self, trainer: Trainer, method: Any) -> None:
+        self._trained = {name: w.clone() for name, w in method.trained_weights().items()}
+        method.load_trained_weights(self._average)
 
-    def on_validation_end(self, *_: Any) -> None:
-        self._load(self._trained)
-        self._trained = []
+    def on_validation_end(self, trainer: Trainer, method: Any) -> None:
+        method.load_trained_weights(self._trained)
+        self._trained = {}
 
-    def on_train_end(self, *_: Any) -> None:
-        self._load(self._average)
+    def on_train_end(self, trainer: Trainer, method: Any) -> None:
+        method.load_trained_weights(self._average)
 
     def state_dict(self) -> dict[str, Any]:
         return {"average": self._average}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         self._average = state_dict["average"]
-
-    def _load(self, values: list[Tensor]) -> None:
-        for weight, value in zip(self._weights, values, strict=True):
-            weight.copy_(value)
