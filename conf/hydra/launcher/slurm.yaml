@@ -3,6 +3,7 @@
 defaults:
   - submitit_slurm
 
+name: erc-bench
 partition: null
 timeout_min: 240
 max_num_timeout: 20
