@@ -20,7 +20,8 @@ class WeightAverage(Callback):
         self._trained: dict[str, Tensor] = {}  # set aside while the average is scored
 
     def on_train_start(self, trainer: Trainer, method: Any) -> None:
-        start = self._average or method.trained_weights()
+        self._weights = method.trained_weights()
+        start = self._average or self._weights
         self._average = {name: w.to(method.device, copy=True) for name, w in start.items()}
 
     def on_train_batch_end(
@@ -29,10 +30,10 @@ class WeightAverage(Callback):
         if batch.labelled:
             span = self._share * trainer.num_training_batches * (trainer.max_epochs or 1)
             update = get_ema_multi_avg_fn(1 - 1 / max(1, min(trainer.global_step, span)))
-            update([*self._average.values()], [*method.trained_weights().values()], None)
+            update([*self._average.values()], [*self._weights.values()], None)
 
     def on_validation_start(self, trainer: Trainer, method: Any) -> None:
-        self._trained = {name: w.clone() for name, w in method.trained_weights().items()}
+        self._trained = {name: w.clone() for name, w in self._weights.items()}
         method.load_trained_weights(self._average)
 
     def on_validation_end(self, trainer: Trainer, method: Any) -> None:
